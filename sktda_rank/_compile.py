@@ -1,0 +1,23 @@
+"""The one way in which kernels are compiled. Importing this module imports numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use, without the GIL, and cache it on disk."""
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, njit(cache=True, **options)(function))
+    except RuntimeError:
+        # Neither the install nor the user's cache folder can be written.
+        return cast(Function, njit(**options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small function into each kernel that calls it."""
+    return cast(Function, njit(error_model="numpy", forceinline=True)(function))

@@ -1,0 +1,1 @@
+"""The first step of a pipeline: samples to persistence diagrams."""

@@ -1,0 +1,91 @@
+"""The transformer from point patterns to diagrams."""
+
+from collections.abc import Sequence, Sized
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from sktda_rank._checks import check_choice, check_dimensions, object_array
+from sktda_rank._parallel import in_batches, map_batches
+from sktda_rank._typing import ObjectArray
+from sktda_rank.geometry import Window, each_pattern
+from sktda_rank.persistence.alpha.diagrams import alpha_diagrams
+from sktda_rank.persistence.base import DiagramTransformer
+
+
+class AlphaPersistence(DiagramTransformer):
+    """Persistence diagrams of the balls that grow around each pattern's points.
+
+    Births and deaths are radii, in the data's unit. In a periodic box the balls grow on the
+    torus. Spheres of several sizes r_i grow to √(r_i² + t), and the value reported is the radius
+    of the largest, so equal radii give the diagram of the bare points.
+
+    Parameters
+    ----------
+    homology_dimensions : int or sequence of int, optional
+        By default 0 to d − 1, and up to d on a torus.
+    window : Box, Ball or Polygon, optional
+        The window of the patterns that have none of their own.
+    engine : {"auto", "gudhi"}, default="auto"
+        "auto" uses this package's engine in 2D and 3D, and gudhi for flat input, unequal radii
+        and other dimensions. gudhi cannot treat periodic boxes.
+    generators : bool, default=False
+        Record the input rows of the simplices behind each bar; see `Diagram.particles`.
+    n_jobs : int, optional
+        Patterns computed at once, on threads unless joblib is configured otherwise.
+    verbose : bool, default=False
+        Show a progress bar. Needs the extra ``progress``.
+
+    Examples
+    --------
+    >>> from sktda_rank import AlphaPersistence
+    >>> (diagram,) = AlphaPersistence().transform([[[0, 0], [6, 0], [6, 8], [0, 8]]])
+    >>> diagram.bars[1]
+    array([[4., 5.]])
+    """
+
+    def __init__(
+        self,
+        homology_dimensions: int | Sequence[int] | None = None,
+        *,
+        window: Window | None = None,
+        engine: str = "auto",
+        generators: bool = False,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.homology_dimensions = homology_dimensions
+        self.window = window
+        self.engine = engine
+        self.generators = generators
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def transform(self, X: Any) -> ObjectArray:
+        """Compute one `Diagram` for each pattern.
+
+        Parameters
+        ----------
+        X : iterable of PointPattern or of array-like of shape (n, d)
+            Patterns of any lengths. An iterator is read a batch at a time.
+
+        Returns
+        -------
+        ndarray of Diagram, of shape (n_patterns,)
+        """
+        check_choice(self.engine, "engine", ("auto", "gudhi"))
+        compute = partial(
+            alpha_diagrams,
+            dimensions=check_dimensions(self.homology_dimensions),
+            engine=self.engine,
+            generators=self.generators,
+        )
+        results = map_batches(
+            compute,
+            in_batches(enumerate(each_pattern(X, self.window)), lambda item: item[1].n_points),
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            total=len(X) if isinstance(X, Sized) else None,
+            label="Diagrams",
+        )
+        return object_array(chain.from_iterable(results))

@@ -1,0 +1,91 @@
+"""Pictures of point patterns."""
+
+from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sktda_rank._checks import check_positive
+from sktda_rank._extras import require
+from sktda_rank._typing import FloatArray
+from sktda_rank.geometry import Ball, Box, PointPattern, Polygon, Window
+from sktda_rank.plot._axes import Axes, axes_or_new
+
+
+def pattern(
+    points: PointPattern | ArrayLike,
+    *,
+    radius: float | None = None,
+    highlight: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a 2D or 3D pattern in its window.
+
+    Parameters
+    ----------
+    points : PointPattern or array-like of shape (n, d)
+        The pattern.
+    radius : float, optional
+        In 2D, also draw the balls of the filtration at this radius.
+    highlight : array-like of int, optional
+        Rows to mark, such as those from `Diagram.particles`.
+    ax : matplotlib Axes, optional
+        Where to draw; 3D axes for a 3D pattern.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from sktda_rank import plot, simulate
+    >>> ax = plot.pattern(simulate.binomial(50, random_state=0), radius=0.05, highlight=[0, 1])
+    """
+    sample = points if isinstance(points, PointPattern) else PointPattern(points)
+    if sample.dimension not in (2, 3):
+        raise ValueError(f"Only 2D and 3D patterns can be drawn, not {sample.dimension}D.")
+    if radius is not None and sample.dimension != 2:
+        raise ValueError("Balls are drawn in 2D only; leave radius out for a 3D pattern.")
+    ax = axes_or_new(ax, "3d" if sample.dimension == 3 else None)
+    centers = sample.points if sample.window is None else sample.window.wrap(sample.points)
+    if radius is not None:
+        _draw_balls(ax, centers, _grown_radii(sample, radius))
+    size = float(np.clip(2000 / max(sample.n_points, 1), 1, 12))
+    ax.scatter(*centers.T, s=size, color="0.15" if highlight is None else "0.65", linewidths=0)
+    if highlight is not None:
+        ax.scatter(*centers[np.asarray(highlight)].T, s=size + 8, color="C3", linewidths=0)
+    for line in _outline(sample.window):
+        ax.plot(*line.T, color="0.4", linewidth=0.8)
+    ax.set_aspect("equal")
+    return ax
+
+
+def _grown_radii(sample: PointPattern, radius: float) -> FloatArray:
+    squares = np.zeros(sample.n_points) if sample.radii is None else sample.radii**2
+    squared = check_positive(radius, "radius", or_zero=True) ** 2
+    return np.sqrt(np.maximum(squared - squares.max(initial=0) + squares, 0))
+
+
+def _draw_balls(ax: Axes, centers: FloatArray, radii: FloatArray) -> None:
+    style: dict[str, Any] = {"units": "xy", "facecolors": "#b5d3ea", "zorder": 0}
+    ellipses = require("matplotlib.collections", "plot").EllipseCollection
+    ax.add_collection(
+        ellipses(2 * radii, 2 * radii, 0, offsets=centers, offset_transform=ax.transData, **style)
+    )
+    ax.update_datalim(np.r_[centers - radii[:, None], centers + radii[:, None]])
+
+
+def _outline(window: Window | None) -> list[FloatArray]:
+    if isinstance(window, Polygon):
+        return window.rings
+    if isinstance(window, Box):
+        corners = np.array(list(product((0, 1), repeat=window.dimension)))
+        edges = [np.array(e) for e in combinations(corners, 2) if np.abs(e[0] - e[1]).sum() == 1]
+        return [window.origin + edge @ window.vectors for edge in edges]
+    if isinstance(window, Ball):
+        angles = np.linspace(0, 2 * np.pi, 200)
+        circle = window.radius * np.c_[np.cos(angles), np.sin(angles)]
+        planes = combinations(np.eye(window.dimension), 2)
+        return [window.center + circle @ np.array(plane) for plane in planes]
+    return []

@@ -1,0 +1,1 @@
+"""Rank functions: on a grid, as vectors, and exactly."""

@@ -1,0 +1,17 @@
+"""Seeded simulators of point patterns and images."""
+
+from sktda_rank.simulate.clusters import baddeley_silverman, matern_cluster, thomas
+from sktda_rank.simulate.lattices import lattice
+from sktda_rank.simulate.random_points import binomial, inhomogeneous_poisson, poisson
+from sktda_rank.simulate.repulsion import strauss
+
+__all__ = [
+    "baddeley_silverman",
+    "binomial",
+    "inhomogeneous_poisson",
+    "lattice",
+    "matern_cluster",
+    "poisson",
+    "strauss",
+    "thomas",
+]
