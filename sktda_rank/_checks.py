@@ -46,7 +46,7 @@ def as_floats(values: Any, name: str) -> FloatArray:
     """Copy real numbers into a read-only array. Masked entries become NaN."""
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"they are of type {array.dtype}")

@@ -180,7 +180,7 @@ def _check_weights(weights: ArrayLike | None, n_cells: int) -> FloatArray:
     return checked
 
 
-def _spectrum(centered: FloatArray, mean_norm: float) -> tuple[FloatArray, FloatArray]:
+def _spectrum(centered: FloatArray, mean_norm: Any) -> tuple[FloatArray, FloatArray]:
     """Give the Gram matrix's eigenvalues above rounding, largest first, and their vectors."""
     n_samples, n_cells = centered.shape
     if n_samples < n_cells:

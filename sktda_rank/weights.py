@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from sktda_rank._checks import check_choice, check_positive
 from sktda_rank._typing import FloatArray
@@ -157,7 +157,7 @@ _SCALED = {"exponential": Exponential, "gaussian": Gaussian, "cutoff": Cutoff}
 def as_weight(weight: WeightLike, typical_lifetime: float) -> Weight:
     """Resolve a name, a weight or a function. A name takes `typical_lifetime` as its scale."""
     if type(weight) in (Uniform, *_SCALED.values()):
-        return type(weight)(**weight.get_params())  # type: ignore[union-attr, return-value]
+        return clone(weight)
     if isinstance(weight, type):
         raise ValueError(f"weight must be an instance, such as {weight.__name__}(), not a class.")
     if callable(weight):

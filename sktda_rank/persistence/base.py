@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sktda_rank._typing import ObjectArray
 
 
-class DiagramTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class DiagramTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A stateless step whose ``transform`` returns a 1-D object array of `Diagram`."""
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -42,7 +42,8 @@ def diagram(diagram: Diagram, dimension: int | None = None, *, ax: Axes | None =
         ax.axhline(top, color="0.6", linewidth=0.8, linestyle="--")
         ax.annotate("∞", (top, top), xytext=(-14, -12), textcoords="offset points", color="0.4")
     for k in dimensions:
-        ax.scatter(*np.minimum(diagram.bars[k], top).T, s=12, color=f"C{k}", label=f"H{k}")
+        births, deaths = np.minimum(diagram.bars[k], top).T
+        ax.scatter(births, deaths, s=12, color=f"C{k}", label=f"H{k}")
     if dimensions:
         ax.legend(loc="lower right")
     ax.set(xlabel="birth", ylabel="death", aspect="equal")

@@ -51,10 +51,11 @@ def pattern(
     centers = sample.points if sample.window is None else sample.window.wrap(sample.points)
     if radius is not None:
         _draw_balls(ax, centers, _grown_radii(sample, radius))
-    size = float(np.clip(2000 / max(sample.n_points, 1), 1, 12))
-    ax.scatter(*centers.T, s=size, color="0.15" if highlight is None else "0.65", linewidths=0)
+    size = float(np.clip(45 / np.sqrt(sample.n_points + 1), 1, 3.5))
+    dots: dict[str, Any] = {"linestyle": "", "marker": "o", "markeredgewidth": 0}
+    ax.plot(*centers.T, markersize=size, color="0.15" if highlight is None else "0.65", **dots)
     if highlight is not None:
-        ax.scatter(*centers[np.asarray(highlight)].T, s=size + 8, color="C3", linewidths=0)
+        ax.plot(*centers[np.asarray(highlight)].T, markersize=size + 1.5, color="C3", **dots)
     for line in _outline(sample.window):
         ax.plot(*line.T, color="0.4", linewidth=0.8)
     ax.set_aspect("equal")

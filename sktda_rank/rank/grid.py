@@ -65,8 +65,8 @@ class Grid:
                 heights, widths = (self.edges - self.edges[0])[last], np.diff(self.edges)[last]
                 alive *= (2 * heights + alive * widths) / (2 * heights + widths)
             slots, size = owners * (n + 1) + last, len(bar_sets) * (n + 1)
-            table = _deposit(slots, size, {0: 1 - alive, 1: alive}).reshape(-1, n + 1)
-            return np.cumsum(table[:, :0:-1], axis=1)[:, ::-1]
+            steps = _deposit(slots, size, {0: 1 - alive, 1: alive}).reshape(-1, n + 1)
+            return np.cumsum(steps[:, :0:-1], axis=1)[:, ::-1]
 
         # A bar covers the share `born` of its first interval of a, and `alive` of its last of b.
         table = _deposit(

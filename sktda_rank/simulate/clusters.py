@@ -191,7 +191,7 @@ def _conditioned(draw: Callable[[], FloatArray], n_points: int | None, mean: flo
     if n_points is None:
         return draw()
     check_n_points(n_points)
-    counts = []
+    counts: list[int] = []
     while len(counts) < _MAX_REDRAWS:
         points = draw()
         if len(points) == n_points:
