@@ -1,0 +1,1 @@
+"""Tests and model fitting on rank functions."""
