@@ -1,0 +1,58 @@
+"""The figures of the reports, as PNGs in base 64."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from sktda_rank import plot
+from sktda_rank._extras import require
+from sktda_rank._typing import FloatArray
+from sktda_rank.cli.output import printable
+from sktda_rank.decomposition import component_functions
+from sktda_rank.plot.components import scatter_groups
+
+MAX_COMPONENTS_DRAWN = 3
+
+
+def scores(pipeline: Pipeline, values: FloatArray, labels: list[str] | None) -> str:
+    """Draw the leading scores beside the explained variance."""
+    figure = _new_figure(10, 4)
+    left, right = figure.subplots(1, 2, width_ratios=[2, 1])
+    groups = None if labels is None else [printable(label) for label in labels]
+    if values.shape[1] > 1:
+        plot.scores(values, groups, ax=left)
+    else:
+        scatter_groups(left, np.arange(len(values)), values[:, 0], groups)
+        left.set(xlabel="pattern", ylabel="PC1")
+    ratios = pipeline[-1].explained_variance_ratio_
+    right.bar(np.arange(len(ratios)) + 1, 100 * ratios)
+    right.locator_params(axis="x", integer=True)
+    right.set(xlabel="component", ylabel="explained variance (%)")
+    return _encoded(figure)
+
+
+def components(pipeline: Pipeline) -> str:
+    """Draw the mean and the leading components, one a row, with a column for each dimension."""
+    (mean,) = pipeline[0].inverse_transform([pipeline[-1].mean_])
+    functions = [mean, *component_functions(pipeline)[:MAX_COMPONENTS_DRAWN]]
+    figure = _new_figure(3.8 * len(mean.dimensions), 2.8 * len(functions))
+    grid = figure.subplots(len(functions), len(mean.dimensions), squeeze=False)
+    for number, (function, axes) in enumerate(zip(functions, grid, strict=True)):
+        for k, ax in zip(mean.dimensions, axes, strict=True):
+            plot.rank_function(function, k, diverging=number > 0, ax=ax)
+            ax.set_title(f"PC{number}, H{k}" if number else f"Mean, H{k}")
+    return _encoded(figure)
+
+
+def _new_figure(width: float, height: float) -> Any:
+    # Not through pyplot, which would look for a display.
+    return require("matplotlib.figure", "cli").Figure((width, height), layout="constrained")
+
+
+def _encoded(figure: Any) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=100, metadata={"Software": None})
+    return base64.b64encode(buffer.getvalue()).decode()
