@@ -10,7 +10,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, without the GIL, and cache it on disk."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": True}
     try:
         return cast(Function, njit(cache=True, **options)(function))
     except RuntimeError:
@@ -19,5 +19,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small function into each kernel that calls it."""
-    return cast(Function, njit(error_model="numpy", forceinline=True)(function))
+    """Compile a function into each kernel that calls it. It cannot allocate or return arrays.
+
+    That spares the atomic reference counts on its arguments, which dominate a short call.
+    """
+    return cast(Function, njit(error_model="numpy", forceinline=True, _nrt=False)(function))

@@ -6,42 +6,71 @@ import gudhi
 import numpy as np
 
 from sktda_rank._typing import FloatArray, IndexArray
-from sktda_rank.diagram import Generators
+from sktda_rank.diagram import Diagram
+from sktda_rank.geometry import PointPattern
+from sktda_rank.persistence.alpha.limits import HORIZON, shortest_bar
 
 
-def gudhi_bars(
-    points: FloatArray, radii: FloatArray | None, dimensions: tuple[int, ...], generators: bool
-) -> tuple[dict[int, FloatArray], dict[int, Generators]]:
-    """Give the bars, in radii, and if asked the simplices behind them. Input must be finite."""
+def gudhi_diagram(
+    pattern: PointPattern, radii: FloatArray | None, dimensions: tuple[int, ...], generators: bool
+) -> Diagram:
+    """Compute a checked pattern's diagram. A NaN would kill the interpreter inside gudhi."""
+    points = pattern.points
     # A power of two changes no digit, and keeps the squares clear of overflow.
     unit = 2.0 ** np.frexp(np.abs(points).max(initial=0))[1]
-    if radii is None:
-        rows = np.sort(np.unique(points, axis=0, return_index=True)[1])
-        # "fast" precision, and AlphaComplex below "exact", give wrong bars on rotated lattices.
-        complex_ = gudhi.DelaunayCechComplex(points=points[rows] / unit, precision="safe")
-        shift = 0.0
-    else:
-        rows, weights = np.arange(len(points)), (radii / unit) ** 2
-        complex_ = gudhi.AlphaComplex(points=points / unit, weights=weights, precision="exact")
-        shift = weights.max()
-    tree = complex_.create_simplex_tree()
-    # Without this flag gudhi drops the top dimension, which for a single point is H0.
-    tree.compute_persistence(homology_coeff_field=2, persistence_dim_max=True)
+    tree, rows, shift = _persistence(points / unit, None if radii is None else radii / unit)
 
+    def in_radii(powers: Any) -> FloatArray:
+        return unit * np.sqrt(np.maximum(np.reshape(powers, (-1, 2)) + shift, 0))
+
+    gaps = in_radii(tree.persistence_intervals_in_dimension(0))[:, 1]
+    spacing = float(np.median(gaps[np.isfinite(gaps)])) if len(gaps) > 1 else 0.0
+    offset = max(points.min(axis=0).max(), -points.max(axis=0).min(), 0) if len(points) else 0
     pairs = tree.persistence_pairs() if generators else []
     bars, simplices = {}, {}
     for k in dimensions:
+        chosen = [pair for pair in pairs if len(pair[0]) == k + 1]
         if generators:
-            chosen = [pair for pair in pairs if len(pair[0]) == k + 1]
-            powers = [[tree.filtration(s) if s else np.inf for s in pair] for pair in chosen]
-            simplices[k] = Generators(*(_input_rows(chosen, end, k, rows) for end in (0, 1)))
+            found = in_radii([[tree.filtration(s) if s else np.inf for s in p] for p in chosen])
         else:
-            powers = tree.persistence_intervals_in_dimension(k)
-        bars[k] = unit * np.sqrt(np.maximum(np.reshape(powers, (-1, 2)) + shift, 0))
-    return bars, simplices
+            found = in_radii(tree.persistence_intervals_in_dimension(k))
+        births, deaths = found.T
+        kept = np.isinf(deaths) | (deaths - births > shortest_bar(deaths, spacing, offset))
+        bars[k] = found[kept]
+        if generators:
+            simplices[k] = _rows(chosen, 0, k, rows)[kept], _rows(chosen, 1, k, rows)[kept]
+    return Diagram(
+        bars,
+        n_points=len(points),
+        volume=None if pattern.window is None else pattern.window.volume,
+        horizon=unit * _horizon(points / unit) or None,
+        generators=simplices if generators else None,
+    )
 
 
-def _input_rows(pairs: list[Any], end: int, k: int, rows: IndexArray) -> IndexArray:
+def _persistence(points: FloatArray, radii: FloatArray | None) -> tuple[Any, IndexArray, float]:
+    """Give the tree, the input row of each vertex, and what makes a value a squared radius."""
+    if radii is None:
+        rows = np.sort(np.unique(points, axis=0, return_index=True)[1])
+        # "fast" precision, and AlphaComplex below "exact", give wrong bars on rotated lattices.
+        complex_, shift = gudhi.DelaunayCechComplex(points=points[rows], precision="safe"), 0.0
+    else:
+        rows, shift = np.arange(len(points)), float(radii.max() ** 2)
+        complex_ = gudhi.AlphaComplex(points=points, weights=radii**2, precision="exact")
+    tree = complex_.create_simplex_tree()
+    # Without this flag gudhi drops the top dimension, which for a single point is H0.
+    tree.compute_persistence(homology_coeff_field=2, persistence_dim_max=True)
+    return tree, rows, shift
+
+
+def _rows(pairs: list[Any], end: int, k: int, rows: IndexArray) -> IndexArray:
     width = k + 1 + end
     simplices = [np.sort(rows[pair[end]]) if pair[end] else [-1] * width for pair in pairs]
     return np.array(simplices, dtype=np.intp).reshape(-1, width)
+
+
+def _horizon(points: FloatArray) -> float:
+    if not len(points):
+        return 0.0
+    ordered, strays = np.sort(points, axis=0), len(points) // 10
+    return HORIZON * float(np.linalg.norm(ordered[-1 - strays] - ordered[strays]))
