@@ -1,0 +1,72 @@
+"""The checks that turn a user's input into images."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sktda_rank._checks import as_floats, each_sample, naming
+from sktda_rank._typing import FloatArray
+
+MAX_VOXELS = 2**27  # 512³
+
+
+def each_image(X: Any) -> Iterator[FloatArray]:
+    """Check the images of `X` one at a time."""
+    n_axes = None
+    for index, sample in enumerate(each_sample(X, "image")):
+        with naming("Image", index):
+            image = check_image(sample)
+            n_axes = n_axes or image.ndim
+            if image.ndim != n_axes:
+                raise ValueError(
+                    f"It has {image.ndim} axes, but image 0 has {n_axes}. Analyse them separately."
+                )
+        yield image
+
+
+def check_image(values: ArrayLike) -> FloatArray:
+    """Copy a 2D or 3D array of finite values."""
+    check_voxel_count(getattr(values, "shape", ()))
+    image = as_floats(values, "An image")
+    if image.ndim not in (2, 3) or not image.size:
+        raise ValueError(
+            f"An image must be a 2D or 3D array, but this has shape {image.shape}. Where a "
+            "sequence of images is expected, wrap a single one in a list: [X]."
+        )
+    if not np.isfinite(image).all():
+        bad = ~np.isfinite(image)
+        pixel = [int(i) for i in np.unravel_index(bad.argmax(), bad.shape)]
+        raise ValueError(
+            f"Pixel {pixel} is NaN, infinite or masked ({bad.sum()} of {bad.size} are). Every "
+            "value must be finite."
+        )
+    return image
+
+
+def check_voxel_count(shape: tuple[int, ...]) -> None:
+    """Refuse an array that memory would not hold through a computation."""
+    if np.prod(shape, dtype=np.float64) > MAX_VOXELS:
+        raise ValueError(
+            f"An array of shape {shape} is too large for memory; the limit is {MAX_VOXELS:,} "
+            "voxels. Work on smaller parts."
+        )
+
+
+def check_axis_lengths(value: ArrayLike, name: str, n_axes: int) -> FloatArray:
+    """Give a length for each axis."""
+    lengths = as_floats(value, name)
+    if lengths.shape not in ((), (n_axes,)) or not (np.isfinite(lengths) & (lengths > 0)).all():
+        raise ValueError(
+            f"{name} must be a finite positive number or {n_axes} of them, not {value!r}."
+        )
+    return np.broadcast_to(lengths, n_axes)
+
+
+def check_periodic(periodic: Any, n_axes: int) -> tuple[bool, ...]:
+    """Say for each axis whether it wraps around."""
+    flags = np.asarray(periodic)
+    if flags.shape not in ((), (n_axes,)) or not np.isin(flags, [0, 1]).all():
+        raise ValueError(f"periodic must be a bool or {n_axes} of them, not {periodic!r}.")
+    return tuple(bool(flag) for flag in np.broadcast_to(flags, n_axes))

@@ -1,0 +1,211 @@
+"""A permutation test of whether groups of samples have different rank functions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from sktda_rank._checks import check_count, each_sample
+from sktda_rank._typing import FloatArray, IndexArray, Seed
+from sktda_rank.conversion import as_diagrams
+from sktda_rank.geometry import PointPattern, as_patterns
+from sktda_rank.inference.exchange import Design, class_means, design_of, encode, matched_in_count
+from sktda_rank.persistence.alpha import AlphaPersistence
+from sktda_rank.rank.function import RankFunction
+from sktda_rank.rank.vectorizer import RankFunctionVectorizer
+
+_VALUES_PER_BATCH = 2**21
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupComparison:
+    """The result of `compare_groups`.
+
+    Attributes
+    ----------
+    pvalue : float
+        For the hypothesis that the labels are exchangeable.
+    statistic : float
+        The share of the rank functions' variance that lies between the groups.
+    means : dict from label to RankFunction
+        Each group's mean.
+    explained : RankFunction
+        The share of the variance that lies between the groups, cell by cell.
+    local_pvalues : RankFunction
+        A p-value for each cell, corrected for looking at all cells of all dimensions.
+    mean_counts : dict from label to float, or None
+        The mean number of points that were compared, if the diagrams know it.
+    permuted : {"samples", "whole blocks", "samples within blocks"}
+        What traded labels.
+    counts_matched : bool
+        Whether the effect of the counts was removed.
+
+    Examples
+    --------
+    >>> from sktda_rank import Diagram
+    >>> from sktda_rank.inference.groups import compare_groups
+    >>> diagrams = [Diagram({1: [[1, death]]}) for death in (2, 2, 2, 3, 3, 3)]
+    >>> result = compare_groups(diagrams, list("aaabbb"), random_state=0)
+    >>> round(result.means["b"].evaluate(1, 1.5, 2.5), 6)
+    1.0
+    """
+
+    pvalue: float
+    statistic: float
+    means: Mapping[Any, RankFunction]
+    explained: RankFunction
+    local_pvalues: RankFunction
+    mean_counts: Mapping[Any, float] | None
+    permuted: str
+    counts_matched: bool
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{len(self.means)} groups explain {self.statistic:.1%} of the variance: "
+            f"p = {self.pvalue:.3g}, from permuting {self.permuted}."
+        ]
+        if self.mean_counts is not None:
+            counts = ", ".join(f"{label} {count:.4g}" for label, count in self.mean_counts.items())
+            lines.append(f"Mean counts{' after thinning' * self.counts_matched}: {counts}.")
+            if not self.counts_matched and len(set(self.mean_counts.values())) > 1:
+                lines.append("Counts alone can make groups differ; match_counts=True removes that.")
+        return "\n".join(lines)
+
+
+def compare_groups(
+    diagrams: Any,
+    labels: Any,
+    *,
+    blocks: Any = None,
+    match_counts: bool = False,
+    persistence: Any = None,
+    vectorizer: RankFunctionVectorizer | None = None,
+    n_permutations: int = 999,
+    random_state: Seed = None,
+) -> GroupComparison:
+    """Test whether groups differ in their rank functions, by permuting the labels.
+
+    The hypothesis is that all groups come from one distribution. Denser patterns have their bars
+    at smaller radii, so groups that differ only in their counts do differ, unless `match_counts`
+    is set.
+
+    Parameters
+    ----------
+    diagrams : sequence of Diagram or of PointPattern
+        The samples. With `match_counts` or `persistence`, plain arrays are samples too.
+    labels : sequence
+        The group of each sample.
+    blocks : sequence, optional
+        The subject, site or batch of each sample. If every block lies in one group, blocks are
+        averaged and trade labels whole. Otherwise samples trade labels within their block.
+    match_counts : bool, default=False
+        Compare the arrangement of the points, whatever their number: patterns are thinned at
+        random to the intensity of those that they trade labels with. This needs the patterns.
+    persistence : transformer, optional
+        Turns the samples into diagrams. By default `AlphaPersistence`.
+    vectorizer : RankFunctionVectorizer, optional
+        Sets the dimensions, the weight and the grid. A copy is fitted, without the labels.
+    n_permutations : int, default=999
+        The number of random permutations.
+    random_state : int or Generator, optional
+        The seed of the permutations and the thinning.
+
+    Returns
+    -------
+    GroupComparison
+
+    Examples
+    --------
+    >>> from sktda_rank import simulate
+    >>> from sktda_rank.inference.groups import compare_groups
+    >>> random = [simulate.binomial(60, random_state=seed) for seed in range(12)]
+    >>> regular = [simulate.strauss(60, 0.08, 0.1, random_state=seed) for seed in range(12)]
+    >>> compare_groups(random + regular, [0] * 12 + [1] * 12, random_state=0).pvalue
+    0.001
+    """
+    check_count(n_permutations, "n_permutations")
+    rng = np.random.default_rng(random_state)
+    samples = list(each_sample(diagrams, "diagram"))
+    names, groups = encode(labels, "labels", len(samples))
+    if len(names) < 2:
+        raise ValueError(f"There is a single group, {names[0]!r}. A comparison needs two or more.")
+    design = design_of(groups, None if blocks is None else encode(blocks, "blocks", len(groups))[1])
+    if len(design.groups) == len(names):
+        raise ValueError(
+            "Every group has only one sample or block, so nothing shows how much a group varies."
+        )
+    if match_counts:
+        samples, design = matched_in_count(_patterns(samples, persistence), design, rng)
+    if persistence is not None or isinstance(samples[0], PointPattern):
+        step = AlphaPersistence() if persistence is None else persistence
+        samples = list(step.transform(samples))
+    samples = list(as_diagrams(samples))
+    vectorizer = RankFunctionVectorizer() if vectorizer is None else clone(vectorizer)
+    rows = class_means(vectorizer.fit_transform(samples), design.units)
+
+    overall, largest, shares = _permuted_shares(rows, design, n_permutations, rng)
+    counts = np.array([[diagram.n_points] for diagram in samples], dtype=np.float64)
+    mean_counts = class_means(counts, groups)[:, 0].tolist()
+    means = vectorizer.inverse_transform(class_means(rows, design.groups))
+    return GroupComparison(
+        pvalue=float(_share_reaching(overall, overall[0])),
+        statistic=float(overall[0]),
+        means=dict(zip(names, means, strict=True)),
+        explained=_on_grids(shares, vectorizer),
+        local_pvalues=_on_grids(_share_reaching(largest, shares), vectorizer),
+        mean_counts=None if np.isnan(counts).any() else dict(zip(names, mean_counts, strict=True)),
+        permuted=design.description,
+        counts_matched=bool(match_counts),
+    )
+
+
+def _patterns(samples: list[Any], persistence: Any) -> list[PointPattern]:
+    if any(hasattr(sample, "bars") for sample in samples):
+        raise ValueError("match_counts thins the points, so pass the patterns, not their diagrams.")
+    return as_patterns(samples, getattr(persistence, "window", None))
+
+
+def _permuted_shares(
+    rows: FloatArray, design: Design, n_permutations: int, rng: np.random.Generator
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Give the share of variance between groups, overall and in the cell where it is largest.
+
+    Both arrays start with the true labels. The third array has their share in every cell.
+    """
+    deviations = rows - class_means(rows, design.strata)[design.strata]
+    # Rounding must not pass for variation where all the samples agree.
+    deviations[np.abs(deviations) <= _ROUNDING * np.abs(rows).max(axis=0)] = 0
+    # Sparse strata are noisy. Equal spreads keep them from drowning the others.
+    spreads = np.sqrt(class_means((deviations**2).sum(axis=1, keepdims=True), design.strata))
+    deviations /= np.where(spreads > 0, spreads, 1)[design.strata]
+    totals = (deviations**2).sum(axis=0)
+    divisors = np.where(totals > 0, totals, 1)
+
+    def between(assignments: IndexArray) -> FloatArray:
+        sizes = enumerate(np.bincount(design.groups))
+        return np.asarray(sum(((assignments == g) @ deviations) ** 2 / size for g, size in sizes))
+
+    observed = between(design.groups[None])
+    overall, largest = [observed.sum(axis=1)], [(observed / divisors).max(axis=1)]
+    batch = max(1, _VALUES_PER_BATCH // max(rows.shape))
+    for done in range(0, n_permutations, batch):
+        squares = between(design.shuffles(min(batch, n_permutations - done), rng))
+        overall.append(squares.sum(axis=1))
+        largest.append((squares / divisors).max(axis=1))
+    shares = np.concatenate(overall) / (totals.sum() or 1)
+    return shares, np.concatenate(largest), observed[0] / divisors
+
+
+def _share_reaching(values: FloatArray, levels: Any) -> Any:
+    """Give the share of `values` at or above each level, counting ties."""
+    return (len(values) - np.searchsorted(np.sort(values), levels - _ROUNDING)) / len(values)
+
+
+def _on_grids(cells: FloatArray, vectorizer: RankFunctionVectorizer) -> RankFunction:
+    masses = vectorizer.masses_
+    blocks = np.split(cells, np.cumsum([len(block) for block in masses.values()])[:-1])
+    values = {k: np.ma.masked_array(b, masses[k] == 0) for k, b in zip(masses, blocks, strict=True)}
+    return RankFunction(vectorizer.grids_, values)

@@ -1,0 +1,127 @@
+"""The transformer from point patterns to the diagrams of their kernel densities."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sktda_rank._checks import check_count, check_positive, naming
+from sktda_rank._typing import FloatArray
+from sktda_rank.diagram import Diagram
+from sktda_rank.geometry import Box, PointPattern, Window, each_pattern
+from sktda_rank.persistence.cubical import oriented
+from sktda_rank.persistence.kernel_density import kernel_density
+from sktda_rank.persistence.level_sets import sublevel_bars
+from sktda_rank.persistence.samplewise import SamplewiseTransformer
+
+
+class DensityPersistence(SamplewiseTransformer):
+    """Persistence diagrams of the level sets of each 2D or 3D pattern's kernel density.
+
+    The kernel is Gaussian. Near the window's edge the density is divided by the share of the
+    kernel that lies inside. By default the high densities enter first and are reported negated:
+    an H0 bar (−3, −1) is a cluster of three times the mean density, joined to a denser one by a
+    ridge of the mean density.
+
+    Parameters
+    ----------
+    homology_dimensions : int or sequence of int, optional
+        By default 0 to d − 1, and up to d on a torus.
+    bandwidth : float, optional
+        The kernel's standard deviation. By default each pattern's mean spacing,
+        (volume / n_points)^(1/d).
+    window : Box, Ball or Polygon, optional
+        The window of the patterns that have none of their own. Otherwise, their bounding box.
+    level_sets : {"superlevel", "sublevel"}, default="superlevel"
+        With "sublevel" the voids enter first, and the values are not negated.
+    relative : bool, default=True
+        Measure the density in multiples of the pattern's mean, not in points per unit volume.
+    resolution : int, optional
+        Pixels along the window's longest side. By default, at least four to a bandwidth.
+    n_jobs : int, optional
+        Patterns computed at once, on threads unless joblib is configured otherwise.
+    verbose : bool, default=False
+        Show a progress bar. Needs the extra ``progress``.
+
+    Examples
+    --------
+    >>> from sktda_rank import Box
+    >>> from sktda_rank.persistence.density import DensityPersistence
+    >>> step = DensityPersistence(bandwidth=0.05, window=Box([0, 0], [1, 1]))
+    >>> (diagram,) = step.transform([[[0.3, 0.5], [0.7, 0.5]]])
+    >>> diagram.betti(0, -1)
+    2
+    """
+
+    _noun = "Pattern"
+
+    def __init__(
+        self,
+        homology_dimensions: int | Sequence[int] | None = None,
+        *,
+        bandwidth: float | None = None,
+        window: Window | None = None,
+        level_sets: str = "superlevel",
+        relative: bool = True,
+        resolution: int | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.homology_dimensions = homology_dimensions
+        self.bandwidth = bandwidth
+        self.window = window
+        self.level_sets = level_sets
+        self.relative = relative
+        self.resolution = resolution
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def densities(self, X: Any) -> list[FloatArray]:
+        """Give the image that is filtered for each pattern, indexed [x, y] or [x, y, z].
+
+        It tiles the window's bounding box, or a tilted box along its edges, and is NaN outside
+        the window.
+        """
+        images = []
+        for index, pattern in enumerate(self._each_sample(X)):
+            with naming(self._noun, index):
+                images.append(self._density(pattern, _window_of(pattern)))
+        return images
+
+    def _each_sample(self, X: Any) -> Iterator[PointPattern]:
+        return each_pattern(X, self.window)
+
+    def _cost(self, sample: PointPattern) -> int:
+        return 1000 + sample.n_points
+
+    def _density(self, pattern: PointPattern, window: Window) -> FloatArray:
+        intensity = max(pattern.n_points, 1) / window.volume
+        bandwidth = intensity ** (-1 / pattern.dimension)
+        if self.bandwidth is not None:
+            bandwidth = check_positive(self.bandwidth, "bandwidth")
+        resolution = None if self.resolution is None else check_count(self.resolution, "resolution")
+        density = kernel_density(pattern.points, window, bandwidth, resolution)
+        return density / intensity if self.relative else density
+
+    def _diagram(self, sample: PointPattern, dimensions: tuple[int, ...] | None) -> Diagram:
+        window = _window_of(sample)
+        values = oriented(self._density(sample, window), self.level_sets)
+        # Pixels outside the window enter after all the others, which stands for never.
+        never = 2 * np.nanmax(np.abs(values)) + 1
+        bars = sublevel_bars(np.nan_to_num(values, nan=never), window.periodic, dimensions)
+        return Diagram(
+            {k: np.where(b == never, np.inf, b)[b[:, 0] < never] for k, b in bars.items()},
+            n_points=sample.n_points,
+            volume=None if sample.window is None else window.volume,
+            horizon=float(never),
+        )
+
+
+def _window_of(pattern: PointPattern) -> Window:
+    if pattern.dimension not in (2, 3):
+        raise ValueError(f"A density needs points in 2D or 3D, not in {pattern.dimension}D.")
+    if pattern.window is not None:
+        return pattern.window
+    if not pattern.n_points or not np.ptp(pattern.points, axis=0).all():
+        raise ValueError("Its bounding box has no volume, so a density needs a stated window.")
+    return Box(pattern.points.min(axis=0), pattern.points.max(axis=0))

@@ -1,0 +1,61 @@
+"""Stationary Gaussian fields, drawn by embedding the image in a larger torus."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from sktda_rank._typing import FloatArray
+from sktda_rank.geometry.image import MAX_VOXELS
+
+Covariance = Callable[[Sequence[FloatArray]], FloatArray]
+"""Takes one array of lags for each axis, in pixels. The arrays broadcast."""
+
+_TOLERANCE = 1e-3  # The share of the variance by which a covariance may be wrong.
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralField:
+    """White noise on a torus, filtered by `amplitudes` and cropped to `shape`."""
+
+    shape: tuple[int, ...]
+    torus: tuple[int, ...]
+    amplitudes: FloatArray
+
+    def sample(self, rng: np.random.Generator) -> FloatArray:
+        """Draw one field."""
+        spectrum = fft.rfftn(rng.standard_normal(self.torus))
+        spectrum *= self.amplitudes
+        return fft.irfftn(spectrum, self.torus)[tuple(map(slice, self.shape))].copy()
+
+
+def embed(
+    covariance: Covariance, shape: tuple[int, ...], periodic: tuple[bool, ...]
+) -> SpectralField:
+    """Find a torus on which the covariance has no negative power, by doubling its sides."""
+    for copies in (2, 4, 8, 16, 32):
+        sides = [copies * n for n in shape]
+        if np.prod(sides, dtype=np.float64) > MAX_VOXELS:
+            break
+        values = covariance(np.ix_(*(fft.ifftshift(np.arange(n) - n // 2.0) for n in sides)))
+        # Keeping every so many frequencies wraps the covariance around a periodic axis.
+        kept = tuple(slice(None, None, copies if wraps else 1) for wraps in periodic)
+        torus = values[kept].shape
+        power = fft.rfftn(values).real[kept]
+        variance = fft.irfftn(power.clip(0), torus).flat[0]
+        if variance > 0 and fft.irfftn((-power).clip(0), torus).flat[0] <= _TOLERANCE * variance:
+            return SpectralField(shape, torus, np.sqrt(power.clip(0) * values.flat[0] / variance))
+    raise ValueError(
+        f"No field of shape {shape} with this covariance can be drawn. The covariance must be "
+        "positive definite, and fall to zero within a few times the image's size."
+    )
+
+
+def check_field_size(shape: tuple[int, ...]) -> None:
+    """Refuse a field whose smallest torus would not fit in memory."""
+    limit = MAX_VOXELS // 2 ** len(shape)
+    if np.prod(shape, dtype=np.float64) > limit:
+        raise ValueError(
+            f"A field of shape {shape} is too large for memory; the limit is {limit:,} voxels."
+        )

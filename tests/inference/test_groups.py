@@ -1,0 +1,122 @@
+import pickle
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import f_oneway
+
+from sktda_rank import AlphaPersistence, Box, Diagram, RankFunctionVectorizer, simulate
+from sktda_rank.inference.exchange import design_of, matched_in_count
+from sktda_rank.inference.groups import compare_groups
+from sktda_rank.plot.groups import group_differences
+
+COARSE = {"vectorizer": RankFunctionVectorizer(resolution=6), "n_permutations": 199}
+
+
+def loops(deaths):
+    return [Diagram({1: [[1, death]]}) for death in deaths]
+
+
+@pytest.fixture(scope="module")
+def diagrams():
+    return AlphaPersistence().transform([simulate.binomial(30, random_state=s) for s in range(8)])
+
+
+def test_pvalue_is_that_of_enumerating_every_split(diagrams):
+    rows = RankFunctionVectorizer().fit_transform(diagrams)
+    gaps = [np.linalg.norm(rows[list(c)].mean(0) - rows.mean(0)) for c in combinations(range(8), 3)]
+    exact = np.mean(np.array(gaps) >= gaps[0] - 1e-12)
+    result = compare_groups(diagrams, list("aaabbbbb"), n_permutations=9999, random_state=0)
+    assert result.pvalue == pytest.approx(exact, abs=0.015)
+
+
+def test_map_is_the_analysis_of_variance_of_each_cell(diagrams):
+    rows = RankFunctionVectorizer(0).fit_transform(diagrams)[:, 5:15]
+    f = f_oneway(rows[:2], rows[2:5], rows[5:]).statistic
+    result = pickle.loads(pickle.dumps(compare_groups(diagrams, list("aabbbccc"))))
+    np.testing.assert_allclose(result.explained.values[0][5:15], 2 * f / (2 * f + 5))
+
+
+def test_only_the_cells_that_differ_are_marked():
+    result = compare_groups(
+        loops([2] * 10 + [3] * 10), [0] * 10 + [1] * 10, n_permutations=99, random_state=0
+    )
+    assert (result.pvalue, result.local_pvalues.evaluate(1, 1.5, 2.5)) == (0.01, 0.01)
+    assert result.local_pvalues.evaluate(1, 1.2, 1.7) == 1
+    b = group_differences(result).collections[-1].get_offsets()[:, 1]
+    assert b.min() > 1.9
+    assert group_differences(result, group=0).collections[0].get_array().min() == pytest.approx(-1)
+
+
+def test_identical_samples_give_one():
+    assert compare_groups(loops([2.3] * 7), list("aaabbbb")).pvalue == 1
+
+
+def test_curves_are_drawn_with_the_labels_as_text(diagrams):
+    ax = group_differences(compare_groups(diagrams, ["_a"] * 4 + ["$\\b$"] * 4), 0)
+    ax.figure.canvas.draw()
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_a", "\\$\\b\\$"]
+
+
+def test_copies_within_a_block_add_no_evidence(diagrams):
+    labels, copies = np.arange(8) // 4, np.repeat(np.arange(8), 5)
+    plain = compare_groups(diagrams, labels, random_state=0)
+    nested = compare_groups(diagrams[copies], labels[copies], blocks=copies, random_state=0)
+    assert (nested.pvalue, nested.permuted) == (plain.pvalue, "whole blocks")
+    assert compare_groups(diagrams[copies], labels[copies], random_state=0).pvalue < 0.01
+
+
+def test_pairing_finds_a_shift_that_the_spread_of_subjects_hides():
+    subjects, labels = np.repeat(np.arange(12), 2), np.tile([0, 1], 12)
+    diagrams = loops(2 + 0.1 * subjects + 0.2 * labels)
+    paired = compare_groups(diagrams, labels, blocks=subjects, random_state=0)
+    assert paired.permuted == "samples within blocks"
+    assert paired.pvalue < 0.01 < 0.1 < compare_groups(diagrams, labels, random_state=0).pvalue
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 3)), min_size=2, max_size=12))
+def test_shuffles_keep_the_labels_of_each_stratum(samples):
+    design = design_of(*(np.unique(c, return_inverse=True)[1] for c in np.transpose(samples)))
+    for shuffled in design.shuffles(3, np.random.default_rng(0)):
+        assert sorted(4 * design.strata + shuffled) == sorted(4 * design.strata + design.groups)
+
+
+def test_matching_removes_a_difference_in_counts_and_keeps_one_in_arrangement():
+    rng, labels = np.random.default_rng(0), [0] * 6 + [1] * 6
+    plain, matched = [], []
+    for _ in range(30):
+        patterns = [simulate.poisson(25 + 50 * label, random_state=rng) for label in labels]
+        plain.append(compare_groups(patterns, labels, random_state=rng, **COARSE))
+        matched.append(
+            compare_groups(patterns, labels, match_counts=True, random_state=rng, **COARSE).pvalue
+        )
+    assert max(result.pvalue for result in plain) <= 0.05
+    assert "match_counts=True" in repr(plain[0])
+    assert 0.35 < np.mean(matched) < 0.65
+    patterns[6:] = [simulate.thomas(15, 0.02, 5, random_state=rng) for _ in range(6)]
+    assert compare_groups(patterns, labels, match_counts=True, random_state=0).pvalue < 0.05
+
+
+def test_matching_equalises_intensities_in_unequal_windows():
+    patterns = [simulate.binomial(n, Box([0, 0], [w, 1])) for n, w in [(10, 1), (90, 3), (50, 1)]]
+    design = design_of(np.array([0, 1, 1]), None)
+    thinned, _ = matched_in_count(patterns, design, np.random.default_rng(0))
+    assert [pattern.n_points for pattern in thinned] == [10, 30, 10]
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        (["a"] * 4, {}, "single group, 'a'"),
+        ([0, 1], {}, "one value for each of the 4"),
+        ([0, 1, np.nan, 1], {}, "sample 2"),
+        ([0, 0, 1, 1], {"blocks": [0, 0, 1, 1]}, "only one sample or block"),
+        ([0, 0, 1, 1], {"match_counts": True}, "pass the patterns"),
+        ([0, 0, 1, 1], {"n_permutations": 0}, "n_permutations"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(labels, options, message):
+    with pytest.raises(ValueError, match=message):
+        compare_groups(loops([2, 3, 4, 5]), labels, **options)
