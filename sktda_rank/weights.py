@@ -9,12 +9,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.interpolate import CubicHermiteSpline
+from scipy.special import erf
 from sklearn.base import BaseEstimator, clone
 
 from sktda_rank._checks import check_choice, check_positive
 from sktda_rank._typing import FloatArray
 
 __all__ = ["Cutoff", "Exponential", "Gaussian", "Uniform", "Weight"]
+
+Overlap = Callable[[FloatArray], FloatArray]
+_PANELS = 2**15
 
 
 class Weight(BaseEstimator):
@@ -36,6 +41,32 @@ class Weight(BaseEstimator):
         """Evaluate φ at the lifetimes `t`."""
         raise NotImplementedError
 
+    def overlap(self, longest: float) -> Overlap:
+        """Give G(L) = ∫₀ᴸ (L − t) φ(t) dt as a function on 0 ≤ L ≤ `longest`.
+
+        It is the inner product of the rank functions of two bars that overlap by L. Where it has
+        no closed form, it is interpolated from a table.
+        """
+        knots = np.r_[0, np.geomspace(1e-12 * longest, longest, _PANELS)]
+        masses, moments = self._panels(knots)
+        slopes = np.r_[0, np.cumsum(masses)]
+        values = np.r_[0, np.cumsum(slopes[:-1] * np.diff(knots) + moments)]
+        return CubicHermiteSpline(knots, values, slopes)
+
+    def total(self, lifetime: float) -> float:
+        """Give ∫φ over all lifetimes, which may be infinite. `lifetime` is a typical one."""
+        masses, _ = self._panels(np.r_[0, lifetime * np.geomspace(1e-12, 1e15, _PANELS)])
+        converges = masses[-_PANELS // 27 :].sum() <= 1e-6 * masses.sum()  # the last decade
+        return float(masses.sum()) if converges else np.inf
+
+    def _panels(self, knots: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Integrate φ(t) and (end − t) φ(t) between each two knots, by Gauss's rule."""
+        nodes, shares = np.polynomial.legendre.leggauss(4)
+        halves = np.diff(knots)[:, None] / 2
+        before_end = halves * (1 - nodes)
+        masses = self(knots[1:, None] - before_end) * halves * shares
+        return masses.sum(axis=1), (masses * before_end).sum(axis=1)
+
 
 class Uniform(Weight):
     """φ(t) = 1: every lifetime counts alike.
@@ -50,6 +81,10 @@ class Uniform(Weight):
     def __call__(self, t: ArrayLike) -> FloatArray:
         """Evaluate φ at the lifetimes `t`."""
         return np.ones(np.shape(t))
+
+    def overlap(self, longest: float) -> Overlap:
+        """Give G(L) = L² / 2."""
+        return lambda length: 0.5 * length * length
 
 
 class Exponential(Weight):
@@ -73,6 +108,11 @@ class Exponential(Weight):
     def __call__(self, t: ArrayLike) -> FloatArray:
         """Evaluate φ at the lifetimes `t`."""
         return np.exp(-np.asarray(t) / check_positive(self.scale, "The weight's scale"))
+
+    def overlap(self, longest: float) -> Overlap:
+        """Give G(L) = s L − s² (1 − exp(−L / s))."""
+        s = check_positive(self.scale, "The weight's scale")
+        return lambda length: s * (length + s * np.expm1(-length / s))
 
 
 class Gaussian(Weight):
@@ -98,6 +138,16 @@ class Gaussian(Weight):
         return np.exp(
             -0.5 * (np.asarray(t) / check_positive(self.scale, "The weight's scale")) ** 2
         )
+
+    def overlap(self, longest: float) -> Overlap:
+        """Give G(L) = L s √(π / 2) erf(L / (s √2)) − s² (1 − exp(−L² / (2 s²)))."""
+        width = 2**0.5 * check_positive(self.scale, "The weight's scale")
+
+        def integral(length: FloatArray) -> FloatArray:
+            x = length / width
+            return width**2 / 2 * (np.pi**0.5 * x * erf(x) + np.expm1(-x * x))
+
+        return integral
 
 
 class Cutoff(Weight):
@@ -126,6 +176,15 @@ class Cutoff(Weight):
     def __call__(self, t: ArrayLike) -> FloatArray:
         """Evaluate φ at the lifetimes `t`."""
         return (np.asarray(t) <= self.support).astype(np.float64)
+
+    def overlap(self, longest: float) -> Overlap:
+        """Give G(L) = c (L − c / 2), where c = min(L, width)."""
+        width = self.support
+        return lambda length: (cut := np.minimum(length, width)) * (length - cut / 2)
+
+    def total(self, lifetime: float) -> float:
+        """Give ∫φ over all lifetimes, which is the width."""
+        return self.support
 
 
 class CallableWeight(Weight):

@@ -1,7 +1,19 @@
 """Figures. Each function takes ``ax=None`` and returns the axes. Needs the extra ``plot``."""
 
-from sktda_rank.plot.components import scores
-from sktda_rank.plot.functions import diagram, rank_function
+from sktda_rank.plot.bands import band
+from sktda_rank.plot.components import relation, score_map, scores, scree
+from sktda_rank.plot.functions import diagram, diagram_histogram, rank_function, touching_spheres
 from sktda_rank.plot.patterns import pattern
 
-__all__ = ["diagram", "pattern", "rank_function", "scores"]
+__all__ = [
+    "band",
+    "diagram",
+    "diagram_histogram",
+    "pattern",
+    "rank_function",
+    "relation",
+    "score_map",
+    "scores",
+    "scree",
+    "touching_spheres",
+]

@@ -1,11 +1,21 @@
 """Pictures on the (birth, death) plane."""
 
+from math import sqrt
+
 import numpy as np
 
-from sktda_rank._checks import check_dimensions
+from sktda_rank._checks import as_floats, check_count, check_dimensions, check_positive
 from sktda_rank.diagram import NO_BARS, Diagram
 from sktda_rank.plot._axes import Axes, axes_or_new
 from sktda_rank.rank.function import RankFunction
+from sktda_rank.rank.placement import core_bars
+
+MAX_BINS = 2048
+# The bars of touching spheres of radius 1.
+_SHAPES: dict[int, dict[str, tuple[float, float]]] = {
+    1: {"triangle": (1, 2 / sqrt(3))},
+    2: {"tetrahedron": (2 / sqrt(3), sqrt(6) / 2), "octahedron": (2 / sqrt(3), sqrt(2))},
+}
 
 
 def diagram(diagram: Diagram, dimension: int | None = None, *, ax: Axes | None = None) -> Axes:
@@ -56,6 +66,7 @@ def rank_function(
     *,
     diverging: bool | None = None,
     label: str | None = None,
+    contours: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a rank function, a mean, a variance or a component. One of b alone is a curve.
@@ -70,6 +81,8 @@ def rank_function(
         Centre the colours on zero. By default, if any value is negative.
     label : str, optional
         The name of the values.
+    contours : int, default=0
+        About how many contour lines to draw.
     ax : matplotlib Axes, optional
         Where to draw.
 
@@ -101,8 +114,97 @@ def rank_function(
         diverging = bool(matrix.filled(0).min() < -1e-9 * limit)
     colors, low = ("RdBu_r", -limit) if diverging else ("viridis", 0)
     mesh = ax.pcolormesh(grid.edges, grid.edges, matrix.T, cmap=colors, vmin=low, vmax=limit)
+    if check_count(contours, "contours", 0) and grid.resolution > 1 and np.ptp(matrix.compressed()):
+        color = "0.2" if diverging else "white"
+        ax.contour(grid.centers, grid.centers, matrix.T, contours, colors=color, linewidths=0.5)
     # Cells on the diagonal are triangles: hide their lower halves.
     ax.fill(grid.edges[[0, -1, -1]], grid.edges[[0, 0, -1]], color=ax.get_facecolor(), zorder=1.5)
     ax.figure.colorbar(mesh, ax=ax, label=label)
     ax.set(xlabel="a", ylabel="b", aspect="equal")
+    return ax
+
+
+def diagram_histogram(
+    diagram: Diagram,
+    dimension: int,
+    *,
+    bins: int = 100,
+    limits: tuple[float, float] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the counts of a large diagram's finite bars, on a logarithmic colour scale.
+
+    Parameters
+    ----------
+    diagram : Diagram
+        The diagram.
+    dimension : int
+        The homology dimension.
+    bins : int, default=100
+        Bins along each axis.
+    limits : (low, high), optional
+        The range of both axes. By default, that of the bars, without those of stray points.
+    ax : matplotlib Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from sktda_rank import Diagram, plot
+    >>> ax = plot.diagram_histogram(Diagram({1: [[1, 2], [1, 2], [1.5, 3]]}), 1)
+    """
+    if dimension not in diagram.dimensions:
+        raise ValueError(f"This diagram has the dimensions {diagram.dimensions}, not {dimension}.")
+    if check_count(bins, "bins") > MAX_BINS:
+        raise ValueError(f"bins must be at most {MAX_BINS}, not {bins}.")
+    if limits is None:
+        ends = core_bars([diagram], dimension)
+        ends = ends[np.isfinite(ends[:, 1])]
+        limits = (ends.min(), ends.max()) if len(ends) and np.ptp(ends) else (0.0, 1.0)
+    span = as_floats(limits, "limits")
+    if span.shape != (2,) or not -np.inf < span[0] < span[1] < np.inf:
+        raise ValueError(f"limits must be a finite (low, high) with low < high, not {limits!r}.")
+    births, deaths = diagram.bars[dimension].T
+    counts, edges, _ = np.histogram2d(births, deaths, bins=bins, range=[span, span])
+    ax = axes_or_new(ax)
+    filled = np.ma.masked_equal(counts.T, 0)
+    mesh = ax.pcolormesh(edges, edges, filled, norm="log", vmin=1, vmax=max(counts.max(), 10))
+    ax.plot(edges[[0, -1]], edges[[0, -1]], color="0.6", linewidth=0.8)
+    ax.figure.colorbar(mesh, ax=ax, label=f"H{dimension} bars")
+    ax.set(xlabel="birth", ylabel="death", aspect="equal")
+    return ax
+
+
+def touching_spheres(dimension: int, *, radius: float = 1.0, ax: Axes | None = None) -> Axes:
+    """Mark the triangle (H1), or the tetrahedron and the octahedron (H2), of touching spheres.
+
+    Parameters
+    ----------
+    dimension : {1, 2}
+        The homology dimension of the picture.
+    radius : float, default=1.0
+        The spheres' radius.
+    ax : matplotlib Axes, optional
+        A picture of a diagram or a rank function.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from sktda_rank import Diagram, plot
+    >>> ax = plot.touching_spheres(2, ax=plot.diagram(Diagram({2: [[1.1, 1.5]]})))
+    """
+    if dimension not in _SHAPES:
+        raise ValueError(f"Touching spheres have landmarks in H1 and H2, not in H{dimension}.")
+    radius, ax = check_positive(radius, "radius"), axes_or_new(ax)
+    for name, (birth, death) in _SHAPES[dimension].items():
+        place = (radius * birth, radius * death)
+        ax.plot(*place, "o", markersize=6, markerfacecolor="none", markeredgecolor="C1")
+        backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
+        ax.annotate(name, place, (7, 2), textcoords="offset points", size="small", bbox=backing)
     return ax

@@ -1,0 +1,122 @@
+"""Cutting a large sample into disjoint cubes."""
+
+from itertools import product
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sktda_rank._checks import check_positive
+from sktda_rank._extras import require
+from sktda_rank._typing import BoolArray, FloatArray
+from sktda_rank.geometry.box import Box
+from sktda_rank.geometry.pattern import PointPattern
+from sktda_rank.geometry.periodic import images_within
+from sktda_rank.geometry.polygon import Polygon
+from sktda_rank.geometry.regions import required_window
+from sktda_rank.geometry.window import Window
+
+MAX_SUB_BOXES = 1_000_000
+# As a share of the side. A lattice plane that lies on a cut stays whole despite rounding.
+_SNAP = 1e-9
+
+
+def sub_boxes(pattern: PointPattern, side: float, *, margin: float = 0.0) -> list[PointPattern]:
+    """Cut a pattern into disjoint cubes, or squares, on a grid centred in its window.
+
+    Parameters
+    ----------
+    pattern : PointPattern
+        With a window. Points outside a periodic box are wrapped into it.
+    side : float
+        The side of a cube. What is left over at the window's edge is not used.
+    margin : float, default=0.0
+        Also keep the points this far around each cube, for `EdgeCorrectedPersistence` with the
+        same margin. The margins of neighbours overlap. They wrap around a periodic axis, and
+        must fit inside the window along any other.
+
+    Returns
+    -------
+    list of PointPattern
+        Each in the pattern's coordinates and with its radii, in a `Box` of side
+        ``side + 2 * margin`` that is not periodic.
+
+    Examples
+    --------
+    >>> from sktda_rank import simulate
+    >>> from sktda_rank.geometry import sub_boxes
+    >>> [piece.n_points for piece in sub_boxes(simulate.lattice("square", 10), 5)]
+    [25, 25, 25, 25]
+    """
+    window = required_window(pattern, "cutting")
+    side, margin = check_positive(side, "side"), check_positive(margin, "margin", or_zero=True)
+    corners = _lower_corners(_upright(window), side, margin)
+    if not len(corners):
+        around = f" with a margin of {margin:g}" if margin else ""
+        raise ValueError(
+            f"No box of side {side:g}{around} fits in the window {window}. Use a smaller side."
+        )
+    # A tilted box reaches out of its upright cell by no more than its bounding box is larger.
+    overhang = np.linalg.norm(window.upper - window.lower - _extent(_upright(window)))
+    reach = float(overhang) + margin * pattern.dimension**0.5
+    points, rows = images_within(pattern.points, window, reach)
+    # A cube owns its lower faces, so points on the window's own upper edge are counted inward.
+    inward = np.clip(points, window.lower, window.upper - 1e3 * _SNAP * side)
+    wraps = window.vectors[list(window.periodic)].any(axis=0) if isinstance(window, Box) else False
+    nudged = np.where(wraps, points, inward) + _SNAP * side
+    members = KDTree(nudged).query_ball_point(
+        corners + side / 2, side / 2 + margin, p=np.inf, return_sorted=True
+    )
+    pieces = []
+    for corner, chosen in zip(corners, members, strict=True):
+        box = Box(corner - margin, corner + side + margin)
+        radii = None if pattern.radii is None else pattern.radii[rows[chosen]]
+        pieces.append(PointPattern(np.clip(points[chosen], box.lower, box.upper), box, radii))
+    return pieces
+
+
+def _upright(window: Window) -> Window:
+    """Swap a tilted periodic box for the upright cell that tiles space alike, if it has one."""
+    if not isinstance(window, Box) or window.is_aligned or not all(window.periodic):
+        return window
+    if np.triu(window.vectors, 1).any() and np.tril(window.vectors, -1).any():
+        return window
+    center, half = (window.lower + window.upper) / 2, np.abs(np.diag(window.vectors)) / 2
+    return Box(center - half, center + half, periodic=True)
+
+
+def _extent(window: Window) -> FloatArray:
+    return window.upper - window.lower
+
+
+def _lower_corners(window: Window, side: float, margin: float) -> FloatArray:
+    """Try an odd and an even count of cubes along each axis, and keep the grid that fits most."""
+    most = np.floor(_extent(window) / side + _SNAP)
+    if most.prod() > MAX_SUB_BOXES:
+        raise ValueError(
+            f"A side of {side:g} cuts the window {window} into about {most.prod():.3g} boxes; the "
+            f"limit is {MAX_SUB_BOXES:,}. Check that the side is in the window's unit."
+        )
+    if not most.all():
+        return np.empty((0, window.dimension))
+    center, grids = (window.lower + window.upper) / 2, []
+    # Without wrapping, no two cubes can be images of each other.
+    closed = window
+    if isinstance(window, Box):
+        closed = Box.from_vectors(window.origin, window.vectors, periodic=False)
+    for fewer in product((0, 1), repeat=window.dimension):
+        counts = (most - fewer).astype(np.intp)
+        steps = np.indices(tuple(counts)).reshape(window.dimension, -1).T
+        corners = center + (steps - counts / 2) * side
+        fits = _holds(closed, corners, side) & _holds(window, corners - margin, side + 2 * margin)
+        grids.append(corners[fits])
+    return max(grids, key=len)
+
+
+def _holds(window: Window, corners: FloatArray, side: float) -> BoolArray:
+    """Mark the cubes, given by their lower corners, that lie wholly in the window."""
+    if isinstance(window, Polygon):
+        shapely = require("shapely", "polygon")
+        squares = shapely.box(*(corners + _SNAP * side).T, *(corners + (1 - _SNAP) * side).T)
+        return shapely.covers(window.geometry, squares)
+    offsets = product((0, side), repeat=window.dimension)
+    return np.all([window.contains(corners + offset) for offset in offsets], axis=0)

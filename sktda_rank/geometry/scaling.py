@@ -1,0 +1,79 @@
+"""Changing a pattern's unit of length."""
+
+from sktda_rank._checks import check_positive
+from sktda_rank._extras import require
+from sktda_rank.geometry.ball import Ball
+from sktda_rank.geometry.box import Box
+from sktda_rank.geometry.pattern import PointPattern
+from sktda_rank.geometry.polygon import Polygon
+from sktda_rank.geometry.regions import mean_spacing
+from sktda_rank.geometry.window import Window
+
+
+def scale_by_radius(pattern: PointPattern, radius: float | None = None) -> PointPattern:
+    """Measure a pattern's points, window and radii in units of a particle radius.
+
+    Parameters
+    ----------
+    pattern : PointPattern or array-like of shape (n, d)
+        The pattern.
+    radius : float, optional
+        The length that becomes 1. By default, the mean of the pattern's radii.
+
+    Returns
+    -------
+    PointPattern
+
+    Examples
+    --------
+    >>> from sktda_rank.geometry import PointPattern, scale_by_radius
+    >>> scale_by_radius(PointPattern([[0, 0], [10, 0]], radii=[4, 6])).points
+    array([[0., 0.],
+           [2., 0.]])
+    """
+    if not isinstance(pattern, PointPattern):
+        pattern = PointPattern(pattern)
+    if radius is None:
+        if pattern.radii is None or not pattern.radii.any():
+            raise ValueError("The pattern has no radii to take the mean of. Pass a radius.")
+        radius = pattern.radii.mean()
+    unit = check_positive(radius, "radius")
+    return PointPattern(
+        pattern.points / unit,
+        None if pattern.window is None else _in_units(pattern.window, unit),
+        None if pattern.radii is None else pattern.radii / unit,
+    )
+
+
+def scale_to_unit_density(pattern: PointPattern) -> PointPattern:
+    """Scale a pattern so that its window holds one point per unit volume.
+
+    Parameters
+    ----------
+    pattern : PointPattern
+        With a window and at least one point.
+
+    Returns
+    -------
+    PointPattern
+
+    Examples
+    --------
+    >>> from sktda_rank import simulate
+    >>> from sktda_rank.geometry import scale_to_unit_density
+    >>> round(scale_to_unit_density(simulate.binomial(100)).window.volume, 9)
+    100.0
+    """
+    spacing = mean_spacing(pattern)
+    if not pattern.n_points:
+        raise ValueError("The pattern is empty, so no scale gives it unit density.")
+    return scale_by_radius(pattern, spacing)
+
+
+def _in_units(window: Window, unit: float) -> Window:
+    if isinstance(window, Box):
+        return Box.from_vectors(window.origin / unit, window.vectors / unit, window.periodic)
+    if isinstance(window, Ball):
+        return Ball(window.center / unit, window.radius / unit)
+    shapely = require("shapely", "polygon")
+    return Polygon(shapely.transform(window.geometry, lambda points: points / unit))  # type: ignore[attr-defined]

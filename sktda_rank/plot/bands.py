@@ -1,0 +1,57 @@
+"""Pictures of the uncertainty of a mean rank function."""
+
+import numpy as np
+
+from sktda_rank._checks import check_positive
+from sktda_rank.plot._axes import Axes, axes_or_new, plain_text
+from sktda_rank.rank.bootstrap import Band
+
+
+def band(
+    band: Band,
+    dimension: int | None = None,
+    *,
+    lifetime: float = 0.0,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a mean rank function and its confidence band along the line b = a + `lifetime`.
+
+    Parameters
+    ----------
+    band : Band
+        From `mean_band`.
+    dimension : int, optional
+        The homology dimension; by default, the highest.
+    lifetime : float, default=0.0
+        The line's distance above the diagonal. At 0, this is the Betti curve.
+    label : str, optional
+        A name for the legend, when several bands share the axes.
+    ax : matplotlib Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from sktda_rank import Diagram, RankFunctionVectorizer, plot
+    >>> from sktda_rank.rank.bootstrap import mean_band
+    >>> vectorizer = RankFunctionVectorizer()
+    >>> rows = vectorizer.fit_transform([Diagram({1: [[1, 2 + n]]}) for n in range(9)])
+    >>> ax = plot.band(mean_band(vectorizer.inverse_transform(rows), random_state=0))
+    """
+    k = max(band.mean.dimensions) if dimension is None else dimension
+    if k not in band.mean.dimensions:
+        raise ValueError(f"This band has the dimensions {band.mean.dimensions}, not {k}.")
+    a = band.mean.grids[k].centers
+    b = a + check_positive(lifetime, "lifetime", or_zero=True)
+    mean, lower, upper = (np.asarray(function.evaluate(k, a, b)) for function in band)
+    ax = axes_or_new(ax)
+    (line,) = ax.plot(a, mean, label=None if label is None else plain_text(label))
+    ax.fill_between(a, lower, upper, color=line.get_color(), alpha=0.25, linewidth=0)
+    ax.set(xlabel="a", ylabel=f"mean β{k}(a, a{f' + {lifetime:g}' if lifetime else ''})")
+    if label is not None:
+        ax.legend()
+    return ax

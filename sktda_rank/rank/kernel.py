@@ -1,0 +1,135 @@
+"""Exact products and distances as a step of a Pipeline."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sktda_rank._checks import check_choice, check_dimensions
+from sktda_rank._typing import FloatArray
+from sktda_rank.conversion import as_diagrams
+from sktda_rank.diagram import Diagram
+from sktda_rank.rank.exact import ExactFunctions, clipping_ranges
+from sktda_rank.rank.placement import typical_lifetime
+from sktda_rank.weights import WeightLike, as_weight
+
+
+class RankKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Compare diagrams with the training set exactly, for steps that take "precomputed" input.
+
+    Products, and squared distances, are summed over the homology dimensions.
+
+    Parameters
+    ----------
+    homology_dimensions : int or sequence of int, optional
+        By default, all in the training diagrams.
+    output : {"gram", "distance"}, default="gram"
+        The `rank_gram` matrix, for ``SVC`` or ``KernelPCA``, or the `rank_distances`, for nearest
+        neighbours.
+    weight : str, Weight or callable, default="uniform"
+        The function φ. A name takes its scale from the training set.
+    grid_range : (low, high) or one pair for each dimension, optional
+        Integrate over low < a < b < high only.
+    normalize : {None, "points", "volume"}, default=None
+        What to divide the counts by.
+    balance : bool, default=True
+        Scale each dimension to a total variance of 1 on the training set, so that the result does
+        not depend on the unit of length.
+    n_jobs : int, optional
+        Threads to use.
+
+    Attributes
+    ----------
+    diagrams_ : list of Diagram
+        The training set.
+    weight_ : Weight
+        The weight used.
+    variances_ : dict from int to float
+        What each dimension's products are divided by; 1 without `balance`.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.svm import SVC
+    >>> from sktda_rank import Diagram
+    >>> from sktda_rank.rank.kernel import RankKernel
+    >>> diagrams = [Diagram({1: [[0, death]]}) for death in (1, 1.2, 3, 3.2)]
+    >>> model = make_pipeline(RankKernel(), SVC(kernel="precomputed")).fit(diagrams, [0, 0, 1, 1])
+    >>> model.predict([Diagram({1: [[0, 2.9]]})])
+    array([1])
+    """
+
+    def __init__(
+        self,
+        homology_dimensions: int | Sequence[int] | None = None,
+        *,
+        output: str = "gram",
+        weight: WeightLike = "uniform",
+        grid_range: Any = None,
+        normalize: str | None = None,
+        balance: bool = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.homology_dimensions = homology_dimensions
+        self.output = output
+        self.weight = weight
+        self.grid_range = grid_range
+        self.normalize = normalize
+        self.balance = balance
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Keep a sequence of diagrams, and find their mean and variance. `y` is ignored."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> FloatArray:
+        """Fit to a sequence of diagrams, and compare them with each other. `y` is ignored."""
+        check_choice(self.output, "output", ("gram", "distance"))
+        self.diagrams_ = list(as_diagrams(X))
+        present = sorted({k for diagram in self.diagrams_ for k in diagram.bars})
+        dimensions = check_dimensions(self.homology_dimensions) or present or [0]
+        self.weight_ = as_weight(self.weight, typical_lifetime(self.diagrams_, dimensions))
+        self._ranges = clipping_ranges(self.grid_range, dimensions)
+        squares = {k: self._squares(self.diagrams_, None, k) for k in dimensions}
+        # The total variance is half the mean squared distance.
+        self.variances_ = {k: self.balance * squares[k].mean() / 2 or 1.0 for k in dimensions}
+        combined = self._combined(squares)
+        self._mean_squares = combined.mean(axis=0)
+        return self._result(combined)
+
+    def transform(self, X: Any) -> FloatArray:
+        """Give an (n_samples, n_training_samples) array for a sequence of diagrams."""
+        check_is_fitted(self, "variances_")
+        diagrams = list(as_diagrams(X))
+        squares = {k: self._squares(diagrams, self.diagrams_, k) for k in self.variances_}
+        return self._result(self._combined(squares))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.diagrams_)
+
+    def _squares(
+        self, diagrams: list[Diagram], reference: list[Diagram] | None, k: int
+    ) -> FloatArray:
+        settings = (self.weight_, self._ranges[k], self.normalize)
+        functions = ExactFunctions(diagrams, reference, k, *settings)
+        functions.check_finite()
+        return functions.squared_distances(self.n_jobs)
+
+    def _combined(self, squares: dict[int, FloatArray]) -> FloatArray:
+        return np.sum([squares[k] / self.variances_[k] for k in squares], axis=0)
+
+    def _result(self, squares: FloatArray) -> FloatArray:
+        if self.output == "distance":
+            return np.sqrt(squares)
+        halves = (self._mean_squares - squares) / 2
+        return halves - halves.mean(axis=1, keepdims=True)

@@ -1,0 +1,193 @@
+"""The search for single values of a rank function that stand in for a principal component."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sktda_rank._checks import as_floats, check_count, check_positive
+from sktda_rank._typing import FloatArray, IndexArray, Seed
+from sktda_rank.conversion import as_diagrams
+from sktda_rank.diagram import Diagram
+from sktda_rank.rank.placement import check_ranges, fit_grid
+from sktda_rank.rank.samples import bars_of, divisors
+
+MAX_RESOLUTION = 128
+_CANDIDATES_PER_BLOCK = 256
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True, repr=False)
+class OrderParameter:
+    """The value β(a, b), or β(a, b) − β(a′, b′), that `find_order_parameter` chose.
+
+    Call it on a sequence of diagrams for their values.
+
+    Attributes
+    ----------
+    dimension : int
+        The homology dimension.
+    points : tuple of (a, b)
+        One point, or two of which the second is subtracted.
+    normalize : {"points", "volume", None}
+        What the counts are divided by.
+    correlation : float
+        Pearson's, with the target, on the held-out samples. NaN if either is constant there.
+    training_correlation : float
+        The same on the samples that chose the points, which flatters them.
+    held_out : tuple of int
+        The held-out samples.
+
+    Examples
+    --------
+    >>> from sktda_rank import Diagram
+    >>> from sktda_rank.rank.order_search import OrderParameter
+    >>> parameter = OrderParameter(1, ((1.05, 1.05),), None, 0.98, 0.99, (0, 1, 2))
+    >>> parameter([Diagram({1: [[1, 1.15], [1.1, 1.2]]})])
+    array([1.])
+    """
+
+    dimension: int
+    points: tuple[Point, ...]
+    normalize: str | None
+    correlation: float
+    training_correlation: float
+    held_out: tuple[int, ...]
+
+    def __call__(self, X: Any) -> FloatArray:
+        """Give the parameter's value for each diagram."""
+        return _values(list(as_diagrams(X)), self.dimension, self.points, self.normalize)
+
+    def __repr__(self) -> str:
+        formula = " − ".join(f"β{self.dimension}({a:.4g}, {b:.4g})" for a, b in self.points)
+        return f"OrderParameter({formula}, held-out correlation {self.correlation:.3f})"
+
+
+def find_order_parameter(
+    X: Any,
+    target: ArrayLike,
+    *,
+    dimension: int,
+    difference: bool = False,
+    resolution: int = 48,
+    grid_range: Any = "auto",
+    normalize: str | None = "auto",
+    test_size: float = 1 / 3,
+    groups: ArrayLike | None = None,
+    random_state: Seed = None,
+) -> OrderParameter:
+    """Find the point (a, b), or the difference of two, whose rank best follows a target.
+
+    The search maximises the size of Pearson's correlation on some of the samples, and reports the
+    correlation on the rest.
+
+    Parameters
+    ----------
+    X : sequence of Diagram
+        Or anything that `as_diagrams` reads.
+    target : array-like of shape (n_samples,)
+        A principal component score, a packing fraction, or any other number.
+    dimension : int
+        The homology dimension.
+    difference : bool, default=False
+        Search the differences of two points.
+    resolution : int, default=48
+        Candidate radii along each axis; at most 128.
+    grid_range : "auto" or (low, high), default="auto"
+        Where the candidates lie, as for `RankFunctionVectorizer`.
+    normalize : {"auto", "points", "volume", None}, default="auto"
+        What to divide the counts by. "auto" is per point if all diagrams know their count.
+    test_size : float, default=1/3
+        The share of the samples, or of the groups, to hold out.
+    groups : array-like of shape (n_samples,), optional
+        Samples with one label, such as cuts from one snapshot, are held out together.
+    random_state : int or Generator, optional
+        The seed of the split.
+
+    Returns
+    -------
+    OrderParameter
+
+    Examples
+    --------
+    >>> from sktda_rank import Diagram
+    >>> from sktda_rank.rank.order_search import find_order_parameter
+    >>> diagrams = [Diagram({1: [[1, 2]] * n + [[3, 4]] * (n % 3)}) for n in range(12)]
+    >>> found = find_order_parameter(diagrams, range(12), dimension=1, random_state=0)
+    >>> round(found.correlation, 6), bool(1 <= found.points[0][0] < 2)
+    (1.0, True)
+    """
+    diagrams, target = as_diagrams(X), as_floats(target, "target")
+    k = check_count(dimension, "dimension", 0)
+    if target.shape != diagrams.shape or not np.isfinite(target).all():
+        raise ValueError(
+            f"target must hold one finite number for each of {len(diagrams)} diagrams."
+        )
+    if check_count(resolution, "resolution", 2) > MAX_RESOLUTION:
+        raise ValueError(f"resolution must be at most {MAX_RESOLUTION}, not {resolution}.")
+    if normalize == "auto":
+        normalize = "points" if all(d.n_points is not None for d in diagrams) else None
+    sizes = divisors(list(diagrams), normalize)
+    train, test = _split(len(diagrams), groups, test_size, np.random.default_rng(random_state))
+
+    training = list(diagrams[train])
+    grid = fit_grid(training, k, resolution, check_ranges(grid_range, [k])[k])
+    ranks = np.concatenate([grid.ranks([bars], "point") for bars in bars_of(training, k)])
+    chosen = _best_columns(ranks / sizes[train, None], target[train], difference)
+    a, b = (grid.centers[intervals[chosen]].tolist() for intervals in grid.cells)
+    points = tuple(zip(a, b, strict=True))
+    values = _values(list(diagrams), k, points, normalize)
+    on_test, on_train = (_correlation(values[part], target[part]) for part in (test, train))
+    return OrderParameter(k, points, normalize, on_test, on_train, tuple(test.tolist()))
+
+
+def _values(
+    diagrams: list[Diagram], k: int, points: tuple[Point, ...], normalize: str | None
+) -> FloatArray:
+    a, b = np.transpose(points)[:, :, None]
+    counts = [((bars[:, 0] <= a) & (bars[:, 1] > b)).sum(axis=1) for bars in bars_of(diagrams, k)]
+    return np.array(counts) @ [1, -1][: len(points)] / divisors(diagrams, normalize)
+
+
+def _split(
+    n_samples: int, groups: ArrayLike | None, test_size: float, rng: np.random.Generator
+) -> tuple[IndexArray, IndexArray]:
+    labels = np.arange(n_samples) if groups is None else np.asarray(groups)
+    if labels.shape != (n_samples,):
+        raise ValueError(f"There are {n_samples} diagrams but groups of shape {labels.shape}.")
+    names = rng.permutation(np.unique(labels))
+    held = np.isin(labels, names[: ceil(check_positive(test_size, "test_size") * len(names))])
+    if min(held.sum(), (~held).sum()) < 3:
+        raise ValueError(
+            f"A correlation needs 3 samples, but test_size={test_size:.3g} leaves {(~held).sum()} "
+            f"to search on and holds out {held.sum()}. Give more diagrams."
+        )
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _best_columns(values: FloatArray, target: FloatArray, difference: bool) -> list[int]:
+    """Find the column, or the two whose difference, is most correlated with the target."""
+    centered = values - values.mean(axis=0)
+    covariances, variances = (target - target.mean()) @ centered, (centered**2).sum(axis=0)
+    floor = 1e-12 * (values**2).sum(axis=0).max()
+    best, chosen = 0.0, []
+    if not difference:
+        scores = np.abs(covariances) / np.sqrt(np.where(variances > floor, variances, np.inf))
+        best, chosen = scores.max(), [int(scores.argmax())]
+    for start in range(0, len(variances) * difference, _CANDIDATES_PER_BLOCK):
+        block = slice(start, start + _CANDIDATES_PER_BLOCK)
+        spreads = variances[block, None] + variances - 2 * centered[:, block].T @ centered
+        spreads[spreads <= floor] = np.inf
+        scores = (covariances[block, None] - covariances) / np.sqrt(spreads)
+        if scores.max() > best:
+            row, column = divmod(int(scores.argmax()), len(variances))
+            best, chosen = scores.max(), [start + row, column]
+    if not (best > 0 and np.ptp(target)):
+        raise ValueError("The target, or every rank, is constant on the samples to search on.")
+    return chosen
+
+
+def _correlation(x: FloatArray, y: FloatArray) -> float:
+    return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else np.nan
