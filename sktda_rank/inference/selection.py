@@ -1,0 +1,124 @@
+"""The choice between simulators, from rank functions."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.validation import check_is_fitted
+
+from sktda_rank._typing import FloatArray, Seed
+from sktda_rank.inference.model import Model
+from sktda_rank.inference.reference_table import ReferenceTable
+from sktda_rank.rank.vectorizer import RankFunctionVectorizer
+
+
+class RankModelSelector(ClassifierMixin, BaseEstimator):
+    """Choose which of several simulators a sample most likely came from.
+
+    `fit` draws equally often from each model and trains a classifier on the rank functions. Its
+    probabilities assume that one of the models is right: test the winner's fit with
+    `RankModelEstimator`.
+
+    Parameters
+    ----------
+    models : mapping from str to simulator, or to (simulator, priors)
+        Two or more models, as in `RankModelEstimator`. Either all draw one fixed number of
+        points, or none does.
+    persistence : transformer, optional
+        Turns samples into diagrams. By default `AlphaPersistence`; images need another.
+    vectorizer : RankFunctionVectorizer, optional
+        By default one of resolution 20.
+    n_simulations : int, default=1000
+        The draws from each model, at least 100.
+    random_state : int or Generator, optional
+        The seed.
+    n_jobs : int, optional
+        Simulations run at once, on threads unless joblib is configured otherwise.
+    verbose : bool, default=False
+        Show a progress bar. Needs the extra ``progress``.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The models' names, sorted as in any scikit-learn classifier.
+    confusion_ : ndarray of shape (n_models, n_models)
+        The share of each model's draws (rows) given to each model (columns), each draw being
+        scored by a regression on the others. It shows which models can be told apart.
+
+    Examples
+    --------
+    >>> from functools import partial
+    >>> from sktda_rank import simulate
+    >>> from sktda_rank.inference.selection import RankModelSelector
+    >>> models = {
+    ...     "random": partial(simulate.binomial, 50),
+    ...     "regular": (partial(simulate.strauss, 50, 0.08), {"gamma": (0, 0.5)}),
+    ... }
+    >>> selector = RankModelSelector(models, n_simulations=100, random_state=0).fit()
+    >>> selector.predict([simulate.strauss(50, 0.08, 0.1, random_state=1)]).tolist()
+    ['regular']
+    """
+
+    def __init__(
+        self,
+        models: Mapping[str, Any] | None = None,
+        *,
+        persistence: Any = None,
+        vectorizer: RankFunctionVectorizer | None = None,
+        n_simulations: int = 1000,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.models = models
+        self.persistence = persistence
+        self.vectorizer = vectorizer
+        self.n_simulations = n_simulations
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Simulate the models and train on them. `X` and `y` are ignored."""
+        if not isinstance(self.models, Mapping) or len(self.models) < 2:
+            raise ValueError(f"models must map two or more names to models, not {self.models!r}.")
+        names = sorted(self.models)
+        entries = [self.models[name] for name in names]
+        table = ReferenceTable(
+            [
+                Model(*entry) if isinstance(entry, tuple | list) else Model(entry)
+                for entry in entries
+            ],
+            self.n_simulations,
+            persistence=self.persistence,
+            vectorizer=self.vectorizer,
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
+        is_fixed = np.ptp(table.counts.reshape(len(names), -1), axis=1) == 0
+        if is_fixed.any() and np.ptp(table.counts):
+            raise ValueError(
+                f"The model {names[is_fixed.argmax()]!r} has a fixed count that the others do not "
+                "share, so the count alone would decide. Give all the same n_points, or none."
+            )
+        truth = np.repeat(np.arange(len(names)), self.n_simulations)
+        self._ridge, scores = table.learn(np.eye(len(names))[truth])
+        self._calibration = LogisticRegression(C=100, max_iter=1000).fit(scores, truth)
+        choices = np.eye(len(names))[self._calibration.predict(scores)]
+        self.confusion_ = choices.reshape(len(names), -1, len(names)).mean(axis=1)
+        self.classes_, self.table_ = np.array(names), table
+        return self
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        """Give the (n_samples, n_models) probabilities, in the order of `classes_`."""
+        check_is_fitted(self, "table_")
+        scores = self._ridge.predict(self.table_.features(*self.table_.observe(X)))
+        return self._calibration.predict_proba(scores)
+
+    def predict(self, X: Any) -> Any:
+        """Give the name of the most probable model for each sample."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
