@@ -16,6 +16,7 @@ from sktda_rank.cli.report import Section, write_report
 from sktda_rank.cli.validation import cross_validate, validation_text
 from sktda_rank.decomposition import WeightedFunctionalPCA
 from sktda_rank.diagram import Diagram
+from sktda_rank.io._selection import loose_name
 from sktda_rank.persistence.alpha import AlphaPersistence
 from sktda_rank.rank.vectorizer import MAX_RESOLUTION, RankFunctionVectorizer
 
@@ -173,7 +174,7 @@ def _validate(
 ) -> Record:
     labels = [record["label"] for record in records]
     counts = Counter(labels)
-    for folded, count in Counter(label.casefold().rstrip(".") for label in counts).items():
+    for folded, count in Counter(map(loose_name, counts)).items():
         if count > 1:
             tell(f"warning: {count} spellings of the label {folded!r} count as different labels.")
     if len(counts) < 2 or min(counts.values()) < 2:

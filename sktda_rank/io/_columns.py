@@ -82,7 +82,7 @@ def find_columns(names: Sequence[str], request: Request) -> dict[str, int]:
     found = {
         role: _locate(names, column, role)
         for role, column in request.columns.items()
-        if column is not None and role not in unwanted
+        if column is not None
     }
     for role, choices in known.items():
         name = next((name for name in choices if name in plain), None)

@@ -59,15 +59,12 @@ def read_utf8(path: Path) -> bytes:
     """Read a whole text file, and give it in UTF-8."""
     with open_bytes(path) as stream:
         data = stream.read(MAX_TEXT_BYTES + 1)
+    if not data:
+        raise ValueError("The file is empty.")
     if len(data) > MAX_TEXT_BYTES:
         raise ValueError(
             f"The file holds more than {MAX_TEXT_BYTES / 2**30:g} GiB of text, the limit for a "
             "table. Split it, or save it as .npy."
         )
-    # Latin-1 fits any bytes, and no threshold rejects a table for not looking like prose.
-    matches = require("charset_normalizer", "io").from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"],
-        threshold=float("inf"),
-    )
-    return str(matches.best()).encode()
+    dammit = require("bs4", "io").UnicodeDammit
+    return dammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup.encode()

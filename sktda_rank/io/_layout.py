@@ -151,7 +151,10 @@ def _has_row_names(data: Sequence[Row]) -> bool:
 def _is_units(row: Row, coordinates: Sequence[int]) -> bool:
     cells = [row.cell(index) for index in coordinates]
     has_digits = any(re.match(r"[-+−.]?\d", cell) for cell in cells)
-    is_absent = any(is_missing(cell) or _SPREADSHEET_ERROR.match(cell) for cell in cells[:2])
+    # A dash is the unit of a pure number.
+    is_absent = any(
+        (is_missing(cell) and cell != "-") or _SPREADSHEET_ERROR.match(cell) for cell in cells[:2]
+    )
     return not (row.numeric or has_digits or is_absent)
 
 

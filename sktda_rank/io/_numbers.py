@@ -22,6 +22,11 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in _MISSING
 
 
+def as_float(number: str) -> float:
+    """Read a cell that `is_number` accepts."""
+    return float(number.translate(_AS_PYTHON))
+
+
 def to_number(cell: str, decimal: str, name: str, line: int) -> float:
     """Read the finite number in column `name`, or say why the cell is not one."""
     if not is_number(cell):
@@ -33,7 +38,7 @@ def to_number(cell: str, decimal: str, name: str, line: int) -> float:
             f"does not use the decimal mark {decimal!r}. Use one decimal mark throughout, and no "
             "thousands separators"
         )
-    elif math.isfinite(value := float(cell.translate(_AS_PYTHON))):
+    elif math.isfinite(value := as_float(cell)):
         return value
     else:
         cause = "is too large"

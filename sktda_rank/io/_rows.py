@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sktda_rank._typing import IndexArray
 from sktda_rank.io._columns import guess_coordinates
 from sktda_rank.io._frames import Frame, LazyFrames, Request, Values, frame_of, without_flat_z
 from sktda_rank.io._layout import Layout, Row
-from sktda_rank.io._numbers import decimal_mark, is_missing, is_number, to_number
+from sktda_rank.io._numbers import as_float, decimal_mark, is_missing, is_number, to_number
 
 LAST_ROWS = 20
 SUMMARY_MESSAGE = "This is a row of totals or statistics, not a point. Remove it."
@@ -29,13 +31,12 @@ def parse_rows(rows: Sequence[Row], layout: Layout, request: Request, delimiter:
     """Read rows of data one at a time, so that any fault is reported by its line."""
     decimal = table_decimal(rows, layout, request, delimiter)
     measures, min_width = layout.measures, layout.min_width
-    required = {r: index for r, index in layout.columns.items() if r != "type"}
+    required = {r: index for r, index in layout.columns.items() if r not in ("type", "time")}
     kept, numbers, skipped = [], [], []
     for row in rows:
         if len(row.cells) < min_width or any(row.cells[layout.width :]):
             raise ValueError(
-                f"line {row.line}: This row has {len(row.cells)} values, but the table has "
-                f"{layout.width} columns."
+                f"line {row.line}: Expected {layout.width} values, but found {len(row.cells)}."
             )
         absent = [role for role, index in required.items() if is_missing(row.cell(index))]
         if not absent:
@@ -47,8 +48,8 @@ def parse_rows(rows: Sequence[Row], layout: Layout, request: Request, delimiter:
             skipped.append(row.line)
         else:
             raise ValueError(
-                f"line {row.line}: This row has no {' or '.join(absent)}. Fill it in, or leave "
-                "such rows out with skip_missing (--skip-missing)."
+                f"line {row.line}: This row has no value for {' or '.join(absent)}. Fill it in, "
+                "or leave such rows out with skip_missing (--skip-missing)."
             )
     if not kept:
         raise ValueError(f"line {rows[0].line}: Every row from here on has a missing value.")
@@ -59,15 +60,10 @@ def parse_rows(rows: Sequence[Row], layout: Layout, request: Request, delimiter:
     values = dict(zip(measures, np.array(numbers).T, strict=True))
     for role in layout.columns.keys() - measures.keys():
         cells = [row.cell(layout.columns[role]) for row in kept]
-        if role != "type" and is_number(cells[0]):
-            values[role] = np.array(
-                [
-                    to_number(cell.replace(",", "."), ".", role, row.line)
-                    for cell, row in zip(cells, kept, strict=True)
-                ]
-            )
-        else:
-            values[role] = np.array(cells, dtype=object)
+        is_numeric = role != "type" and all(map(is_number, cells))
+        values[role] = np.array(
+            list(map(as_float, cells)) if is_numeric else cells, float if is_numeric else object
+        )
     return values
 
 
@@ -91,18 +87,21 @@ def table_frames(values: Values, request: Request) -> LazyFrames:
     if unnamed:
         values = values | guess_coordinates(unnamed, request)
     values = without_flat_z(values, request)
-    labels = values.get("frame", values.get("time"))
-    if labels is not None:
-        distinct, first, groups = np.unique(labels, return_index=True, return_inverse=True)
-    # Times that seldom repeat belong to events in one pattern, not to frames.
-    if labels is None or ("frame" not in values and 2 * len(distinct) > len(labels)):
+    labels = values.get("frame")
+    if labels is None and "time" in values and _are_frame_times(values["time"]):
+        labels = values["time"]
+    if labels is None:
         yield 0, partial(frame_of, values)
         return
+    distinct, first, groups = np.unique(labels, return_index=True, return_inverse=True)
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
     numbers: Iterable[int] = range(len(distinct))
     if labels.dtype == object:
         members = [members[group] for group in np.argsort(first)]
-    elif "frame" in values and distinct[0] >= 0 and (distinct % 1 == 0).all():
+    elif (
+        "frame" in values
+        and ((distinct >= 0) & (distinct < 2**53) & (distinct == distinct.round())).all()
+    ):
         numbers = map(int, distinct)
 
     def load(rows: IndexArray) -> Frame:
@@ -110,3 +109,12 @@ def table_frames(values: Values, request: Request) -> LazyFrames:
 
     for number, rows in zip(numbers, members, strict=True):
         yield number, partial(load, rows)
+
+
+def _are_frame_times(times: NDArray[Any]) -> bool:
+    """Tell the times of frames, which repeat, from those of the events in one pattern."""
+    known = [time for time in times if not is_missing(time)] if times.dtype == object else times
+    repeat = 0 < 2 * len(np.unique(known)) <= len(known)
+    if repeat and len(known) < len(times):
+        raise ValueError("The frames are told apart by their time, but some rows have none.")
+    return repeat

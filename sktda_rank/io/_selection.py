@@ -1,5 +1,6 @@
 """Choosing frames and particle types."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from numbers import Integral
@@ -65,8 +66,13 @@ def chosen_frames(
 def type_name(value: Any) -> str:
     """Spell a type as text, so that 1, 1.0 and "1" are the same."""
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    text = unicodedata.normalize("NFKC", text).strip()
+    text = unicodedata.normalize("NFC", text).strip()
     return text.removesuffix(".0") if text.removesuffix(".0").isdecimal() else text
+
+
+def loose_name(name: str) -> str:
+    """Reduce a name so that slips in typing it compare equal."""
+    return re.sub(r"[\s\x00.]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def of_types(types: NDArray[Any] | None, request: Request, seen: set[str]) -> BoolArray:
@@ -75,9 +81,9 @@ def of_types(types: NDArray[Any] | None, request: Request, seen: set[str]) -> Bo
         raise ValueError("There is no type or mark to select by. Name it in the columns option.")
     listed = types.tolist()
     names = {value: type_name(value) for value in set(listed)}
-    alike = {name.casefold().rstrip(".") for name in request.types}
+    alike = set(map(loose_name, request.types))
     for name in sorted(set(names.values()) - seen - set(request.types)):
-        if name.casefold().rstrip(".") in alike:
+        if loose_name(name) in alike:
             request.warn(f"Left out the type {name!r}, which resembles one that was asked for.")
     seen.update(names.values())
     return np.array([names[value] in request.types for value in listed], dtype=bool)

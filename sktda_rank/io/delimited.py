@@ -89,18 +89,27 @@ def first_rows(text: bytes, delimiter: str) -> list[Row]:
 
 def _merit(delimiter: str, samples: dict[str, list[Row]], request: Request) -> tuple[bool, ...]:
     """Rank a delimiter by how much of a table it reveals. Ties go to the earlier one."""
-    rows = samples[delimiter]
-    data = [row for row in rows if len(row.numeric) > 1]
-    most = max(sum(len(row.numeric) > 1 for row in others) for others in samples.values())
+    rows, header = samples[delimiter], find_header(samples[delimiter], request)
+    data, spaced = _data_rows(rows), _data_rows(samples[" "])
+    finds_data = 2 * len(data) > max(len(_data_rows(others)) for others in samples.values())
+    if header is None and delimiter == ",":
+        # 1,5;2,5 splits into two numbers at its commas too.
+        finds_data &= 2 * sum(";" in "".join(row.cells) for row in data) < len(data)
+
     # Tabs that pad to a tab stop, and decimal commas between spaces, are aligned columns.
-    spaced = [row for row in samples[" "] if len(row.numeric) > 1]
-    is_aligned = len(spaced) >= len(data) and len({row.width for row in spaced}) == 1
+    widths = {row.width for row in spaced}
+    is_aligned = len(spaced) >= len(data) and len(widths) == 1
     if delimiter == "\t":
-        is_aligned &= len({len(row.cells) for row in rows if len(row.cells) > 1}) > 1
-        is_aligned &= bool(spaced) and any(row.width > spaced[0].width for row in data + rows[:1])
+        table = data if header is None else [rows[header], *data]
+        gaps = {tuple(map(bool, row.cells)) for row in table}
+        is_aligned &= len(gaps) > 1 and set(map(sum, gaps)) == widths
     else:
         is_aligned &= delimiter == "," and all(len(row.numeric) == row.width for row in spaced)
-    return 2 * len(data) > most, find_header(rows, request) is not None, not is_aligned
+    return finds_data, header is not None, not is_aligned
+
+
+def _data_rows(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if len(row.numeric) > 1]
 
 
 def _parse_at_once(
@@ -142,7 +151,7 @@ def _parse_at_once(
             is_complete = np.isfinite(values[role]).all()
         else:
             values[role] = table[index].fillna("").str.strip().to_numpy(dtype=object)
-            is_complete = role == "type" or not any(map(is_missing, set(values[role])))
+            is_complete = role != "frame" or not any(map(is_missing, set(values[role])))
         if not is_complete:
             return None
     return values

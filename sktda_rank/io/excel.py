@@ -35,7 +35,10 @@ def sheet_rows(request: Request) -> dict[str, list[Row]]:
     with reading_as("a workbook"), calamine.CalamineWorkbook.from_path(request.path) as book:
         names = book.sheet_names
         wanted = [name for name in names if request.sheet in (None, name)]
-        grids = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in wanted]
+        grids = [
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in wanted
+        ]
     if not wanted:
         raise ValueError(f"There is no sheet {request.sheet!r}; the sheets are {names}.")
     sheets = {}

@@ -109,7 +109,10 @@ def _read_tiff(path: Path) -> NDArray[Any]:
             )
         _check_size(len(series) * prod(series[0].shape) * series[0].dtype.itemsize)
         stack = np.stack([part.asarray() for part in series])
-        axes = "I" + series[0].axes
+        axes, extras = "I" + series[0].axes, series[0].keyframe.extrasamples
+    # A last sample that is marked as opacity is no measurement.
+    if extras and extras[-1] and "S" in axes:
+        stack = np.delete(stack, -1, axis=axes.index("S"))
     if len(series) == 1:
         stack, axes = stack[0], axes[1:]
     colours = [index for index, axis in enumerate(axes) if axis in "CS"]

@@ -38,7 +38,7 @@ def read_dump(request: Request) -> LazyFrames:
                 count = _next_line(lines, line)
             elif bounds := _BOUNDS.fullmatch(item):
                 cell = _read_cell(bounds, lines, line)
-            elif item.startswith("ITEM: ATOMS") and count and cell:
+            elif item.startswith("ITEM: ATOMS") and item.isprintable() and count and cell:
                 block = Block(lines, count, line, request)
                 yield number, partial(_load, block, (line, item), cell, request)
                 block.skip()

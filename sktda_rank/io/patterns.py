@@ -8,9 +8,10 @@ from typing import Any
 from sktda_rank._checks import check_choice, naming
 from sktda_rank.geometry import PointPattern, Window, as_window
 from sktda_rank.io import delimited, excel, hoomd, lammps, npy, xyz
+from sktda_rank.io._boxes import cell_box
 from sktda_rank.io._columns import check_columns
 from sktda_rank.io._files import FilePath, naming_file, open_bytes, suffix_of
-from sktda_rank.io._frames import LazyFrames, Request
+from sktda_rank.io._frames import Frame, LazyFrames, Request
 from sktda_rank.io._selection import FrameChoice, check_frames, chosen_frames, of_types, type_name
 
 
@@ -162,12 +163,17 @@ def iter_frames(
         keep_z=roles.get("z") is not None or (window is not None and window.dimension == 3),
     )
     seen_types: set[str] = set()
+    dimension = None
     with naming_file(path):
         read = reader_for(request.path)
         for number, frame in chosen_frames(lambda: read(request), choice):
+            # A frame with no particles cannot show that its z is flat.
+            if not len(frame.points) and dimension == 2:
+                frame = _empty_in_2d(frame)
+            dimension = frame.points.shape[1]
             with naming("Frame", number):
                 keep = of_types(frame.types, request, seen_types) if request.types else slice(None)
-                sizes = None if frame.radii is None else frame.radii[keep]
+                sizes = None if frame.radii is None or not radii else frame.radii[keep]
                 pattern = PointPattern(frame.points[keep], window or frame.box, sizes)
             yield number, pattern
         if absent := [name for name in request.types if name not in seen_types]:
@@ -196,6 +202,12 @@ def reader_for(path: Path) -> Callable[[Request], LazyFrames]:
     if head.startswith((b"PK\x03\x04", b"\x89PNG", b"II*\0", b"MM\0*", b"\x89HDF", b"\x80")):
         raise ValueError("This is an archive, an image or other binary data, not a file of points.")
     return delimited.read_delimited
+
+
+def _empty_in_2d(frame: Frame) -> Frame:
+    points, box = frame.points[:, :2], frame.box
+    base = box and cell_box(box.origin, box.vectors, box.periodic, points)
+    return frame._replace(points=points, box=base)
 
 
 def _check_types(types: Any) -> tuple[str, ...]:

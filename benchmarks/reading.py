@@ -1,0 +1,97 @@
+"""Time the readers against their peers, and measure the memory of a trajectory's diagrams.
+
+Run: python benchmarks/reading.py
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import ase.io
+import numpy as np
+import pandas as pd
+
+from sktda_rank.io import read_patterns
+
+N_ROWS = 1_000_000
+N_ATOMS = 5_000
+PEAK_OF_COMMAND = """
+import re, sys
+from sktda_rank.cli import main
+assert main(sys.argv[1:]) == 0
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def compare(name, ours, peer, repeats=5):
+    """Print the least CPU time of each, taking turns so that both meet the same load."""
+    best = [np.inf, np.inf]
+    for _ in range(repeats):
+        for index, function in enumerate((ours, peer)):
+            start = time.process_time()
+            function()
+            best[index] = min(best[index], time.process_time() - start)
+    print(f"| {name} | {best[0]:.2f} | {best[1]:.2f} | {best[0] / best[1]:.2f} |", flush=True)
+
+
+def time_tables(path, rng):
+    points = pd.DataFrame(100 * rng.random((N_ROWS, 3)), columns=["x", "y", "z"])
+    tracks = points.set_axis(["y", "x", "mass"], axis=1).assign(frame=np.arange(N_ROWS) // 1000)
+    marked = points.round(3).assign(mark=rng.choice(["oak", "ash", "elm"], N_ROWS))
+    cases = {
+        "x, y, z in full precision": (points, {}),
+        "x, y, z to 3 decimals": (points.round(3), {}),
+        "semicolons and decimal commas": (points.round(3), {"sep": ";", "decimal": ","}),
+        "spaces": (points.round(3), {"sep": " "}),
+        "a column of marks": (marked, {}),
+        "a tracking table of 1,000 frames": (tracks, {}),
+    }
+    for name, (table, dialect) in cases.items():
+        table.to_csv(path, index=False, **dialect)
+        compare(name, partial(read_patterns, path), partial(pd.read_csv, path, **dialect))
+    points.round(3).to_csv(path, index=False)
+    with path.open("a") as stream:
+        stream.write("# a comment among the data\n")
+    peer = partial(pd.read_csv, path, comment="#")
+    compare("a comment among the data", partial(read_patterns, path), peer, repeats=2)
+
+
+def write_dump(path, n_frames, rng):
+    with path.open("w") as stream:
+        for step in range(n_frames):
+            stream.write(f"ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{N_ATOMS}\n")
+            stream.write("ITEM: BOX BOUNDS ff ff pp\n0 1\n0 1\n-1 1\nITEM: ATOMS id type x y z\n")
+            atoms = np.c_[np.arange(N_ATOMS) + 1, rng.random((N_ATOMS, 2))]
+            np.savetxt(stream, atoms, fmt="%d 1 %.6f %.6f 0")
+
+
+def peak_megabytes(path):
+    arguments = ["diagram", path, "--output", path.with_suffix(".csv")]
+    command = [sys.executable, "-c", PEAK_OF_COMMAND, *arguments]
+    return int(subprocess.run(command, capture_output=True, check=True).stdout) / 1024
+
+
+def main():
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        print("| A million rows | read_patterns (s) | peer (s) | ratio |\n|---|---|---|---|")
+        time_tables(Path(folder, "table.csv"), rng)
+        dump = Path(folder, "run.dump")
+        write_dump(dump, N_ROWS // N_ATOMS, rng)
+        peer = partial(ase.io.read, dump, ":", format="lammps-dump-text")
+        compare("a LAMMPS dump, against ase", partial(read_patterns, dump), peer, repeats=2)
+
+        print("\n| Frames | file (MB) | peak of sktda-rank diagram (MB) |\n|---|---|---|")
+        # The first run may compile, which takes memory of its own.
+        for n_frames in (1, 10, 100, 1000):
+            write_dump(dump, n_frames, rng)
+            peak = peak_megabytes(dump)
+            if n_frames > 1:
+                print(f"| {n_frames} | {dump.stat().st_size / 2**20:.0f} | {peak:.0f} |")
+
+
+if __name__ == "__main__":
+    main()

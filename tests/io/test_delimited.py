@@ -1,0 +1,244 @@
+import gzip
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sktda_rank import Box
+from sktda_rank.io import iter_frames, read_patterns
+
+POINTS = [[0.5, 1.25], [12.5, -2.75], [3.5, 4.5], [7.25, 0.75]]
+
+
+def rows(template, decimal="."):
+    return "".join(
+        template.format(i=i, x=str(x).replace(".", decimal), y=str(y).replace(".", decimal)) + "\n"
+        for i, (x, y) in enumerate(POINTS, 1)
+    )
+
+
+BARE = rows("{x},{y}")
+CLEAN = "x,y\n" + BARE
+
+SAME_AS_CLEAN = {
+    "clean": CLEAN,
+    "no header": BARE,
+    "no last line end": CLEAN[:-1],
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "byte-order mark, no header": BARE.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "cp1252": ("X (µm),Y (µm)\n" + BARE).encode("cp1252"),
+    "shift-jis notes": ("x,y,note\n" + rows("{x},{y},、松")).encode("shift_jis"),
+    "typographic minus": BARE.replace("-", "−"),
+    "semicolons, decimal commas": "x;y\n" + rows("{x};{y}", ","),
+    "semicolons, decimal commas, no header": rows("{x};{y}", ","),
+    "tabs, decimal commas": rows("{x}\t{y}", ","),
+    "spaces, decimal commas": rows("{x} {y}", ","),
+    "quoted decimal commas": "x,y\n" + rows('"{x}","{y}"', ","),
+    "space after the comma": rows("{x}, {y}"),
+    "space around the comma": rows("{x} , {y}"),
+    "aligned": "      x       y\n" + rows("{x:>7} {y:>7}"),
+    "aligned with units": "x (um)  y (um)  area (um2)\n" + rows("{x}  {y}  9.5"),
+    "tab stops": "id\t\tx\ty\tarea\n" + rows("{i}\t{x}\t\t{y}\t9.5"),
+    "tab stops in the header alone": "id\t\tx\ty\tarea\n" + rows("{i}\t{x}\t{y}\t9.5"),
+    "tabs and empty cells": "id\tnote\tx\ty\n" + rows("{i}\t\t{x}\t{y}"),
+    "markdown": "| x | y |\n|---|---|\n" + rows("| {x} | {y} |"),
+    "y first": "Y,mass,X\n" + rows("{y},3.5,{x}"),
+    "title": "Positions of x and y in plot 7\n\n" + CLEAN,
+    "title, no header": "Plot 7\n\n" + BARE,
+    "export details": "Exported,2024-01-02\nPixel size,0.5\n" + CLEAN,
+    "excel's sep line": "sep=;\nx;y\n" + rows("{x};{y}"),
+    "units row": "x,y\nµm,µm\n" + BARE,
+    "units row of dashes": "x,y\n-,-\n" + BARE,
+    "blank rows": "\nx,y\n\n" + rows("{x},{y}\n,\n  "),
+    "comments": "id,x,y\n" + rows("{i},{x},{y}\n# 9,9.5,9.5"),
+    "savetxt": "# x y\n" + rows("{x} {y}"),
+    "savetxt with commas": "# x y\n" + BARE,
+    "number sign as a name": "#,x,y\n" + rows("{i},{x},{y}"),
+    "trailing delimiters": "x,y\n" + rows("{x},{y},"),
+    "notes left off": "x,y,note\n0.5,1.25,first\n" + BARE.split("\n", 1)[1],
+    "line break in a note": "x,note,y\n" + rows('{x},"one,\ntwo",{y}'),
+    "write.csv": '"","x","y"\n' + rows('"{i}",{x},{y}'),
+    "write.table": '"x" "y"\n' + rows('"{i}" {x} {y}'),
+    "write.table, named rows": "x\ty\n" + rows("tree{i}\t{x}\t{y}"),
+    "write.csv of a matrix": '"","V1","V2"\n' + rows('"{i}",{x},{y}'),
+    "write.table of a matrix": '"V1" "V2"\n' + rows('"{i}" {x} {y}'),
+    "pandas, unnamed": ",0,1\n" + rows("{i},{x},{y}"),
+    "counter, no header": rows("{i},{x},{y}"),
+    "marks, no header": rows("oak,{x},{y}"),
+    "flat z": "x,y,z\n" + rows("{x},{y},0"),
+    "flat z, no header": rows("{x},{y},0"),
+    "imagej": " ,Area,XM,YM,X,Y\n" + rows("{i},5,9.5,9.5,{x},{y}"),
+    "cellprofiler": "Location_Center_X,Location_Center_Y\n" + BARE,
+    "qupath": "Centroid X µm\tCentroid Y µm\n" + rows("{x}\t{y}"),
+    "trackmate": "LABEL,POSITION_X,POSITION_Y,POSITION_Z,FRAME,RADIUS\nLabel,X,Y,Z,Frame,R\n"
+    ",(micron),(micron),(micron),,(micron)\n" + rows("ID{i},{x},{y},0.0,0,2.5"),
+    "times of events": "x,y,time\n" + rows("{x},{y},{i}"),
+    "times with gaps": "x,y,time\n0.5,1.25,3\n" + rows("{x},{y},").split("\n", 1)[1],
+}
+
+
+@pytest.mark.parametrize("content", SAME_AS_CLEAN.values(), ids=SAME_AS_CLEAN)
+@pytest.mark.filterwarnings("error")
+def test_ordinary_variant_reads_as_the_clean_table(saved, content):
+    (pattern,) = read_patterns(saved(content))
+    assert pattern.points.tolist() == POINTS
+
+
+REFUSED = [
+    ("", "is empty"),
+    ("x,y\n", "line 1: The header has no rows"),
+    ("hello\nworld\n", "line 1: This is not a table"),
+    (CLEAN + "1.5,\n", "line 6: This row has no value for y"),
+    (CLEAN + "1.5\n", "line 6: Expected 2 values"),
+    (CLEAN + "1,5,2,5\n", "line 6: Expected 2 values"),
+    (CLEAN + "1.5,inf\n", "line 6: The value 'inf' for y"),
+    (CLEAN + "1.5,1e999\n", "line 6: .* is too large"),
+    (CLEAN + "1.5,2\x005\n", "line 6: .* is not a number"),
+    (CLEAN + CLEAN, "line 6: The value 'x'"),
+    (CLEAN + '"1,234.5",2\n', "line 6: .* thousands separator"),
+    ("x,y\nNA,NA\n" + BARE, "line 2: This row has no value for x or y"),
+    ("1.5,oops\n" + BARE, "line 1: The value 'oops'"),
+    (BARE + CLEAN, "line 1: This looks like data"),
+    ("x,y\n" + rows("{x},{y}", ","), "line 2: This row has 4 values, but the header"),
+    ("x,y\n" + rows("{x},{y},{x}"), "line 2: This row has 3 values, but the header"),
+    ("x;y\n1,5;2,5\n3.5;4,5\n", "line 3: .* decimal mark"),
+    ("x\ty\n1,234\t567\n", "line 2: .* decimal mark or a thousands separator"),
+    ('x,y,note\n1,2,a\n3,4,"b\n5,6,c\n', "line 3: A quote is not closed"),
+    ("x y area\n1.5 2.5 3.5\n1.5 3.5\n", "line 3: Expected 3 values"),
+    ("cell id x y area\n" + rows("{i} {x} {y} 9.5"), "line 2: This row has 4 values"),
+    ("area,mean\n" + BARE, "line 1: None of .* is known as x and y"),
+    ("x,y,X\n" + rows("{x},{y},1"), "could each be x"),
+    ("0,1\n" + BARE, "line 1: .* could be a point or the numbers of the columns"),
+    (rows("7,{x},{y}"), "column 0 holds only whole numbers"),
+    (rows("{x},{y},{i}"), "column 2 holds only whole numbers"),
+    (rows("{x},{y},{x},{y}"), "4 columns of numbers with no names"),
+    ("id,x,y\n" + rows("{i},{x},{y}") + "Mean,5.9,0.9\n", "line 6: .* totals or statistics"),
+    ("x,y\n1,2\n2,3\n3,1\n4,4\n5,6\n15,16\n", "line 7: .* totals or statistics"),
+    (gzip.compress(CLEAN.encode())[:-6], "damaged or cut short"),
+    (b"\x89PNG\r\n", "an image"),
+]
+
+
+@pytest.mark.parametrize(("content", "message"), REFUSED, ids=[message for _, message in REFUSED])
+def test_faulty_or_ambiguous_table_is_refused_with_its_cause(saved, content, message):
+    with pytest.raises(ValueError, match=f"points.csv: .*{message}"):
+        read_patterns(saved(content))
+
+
+def test_decimal_option_settles_an_ambiguous_comma(saved):
+    (pattern,) = read_patterns(saved("x\ty\n1,234\t567\n"), decimal=",")
+    assert pattern.points.tolist() == [[1.234, 567]]
+
+
+def test_decimal_commas_are_found_below_many_whole_numbers(saved):
+    (pattern,) = read_patterns(saved("x;y\n" + "1;2\n" * 500 + "1,5;2,5\n"))
+    assert pattern.points[-1].tolist() == [1.5, 2.5]
+
+
+def test_skipped_rows_are_reported_by_line(saved):
+    with pytest.warns(UserWarning, match="points.csv: lines 2, 7: Left out 2 rows"):
+        (pattern,) = read_patterns(saved(f"x,y\n,3\n{BARE}NaN,1\n"), skip_missing=True)
+    assert pattern.points.tolist() == POINTS
+
+
+def test_last_number_that_looks_cut_is_reported(saved):
+    with pytest.warns(UserWarning, match="line 3: .* cut short"):
+        read_patterns(saved("x,y\n1.125,2.125\n3.125,4.1"))
+
+
+def test_columns_are_chosen_by_name_or_position(saved):
+    path = saved("a,B,size\n" + rows("{y},{x},{i}"))
+    assert read_patterns(path, columns=["b", "a"])[0].points.tolist() == POINTS
+    (pattern,) = read_patterns(path, columns={"x": 1, "y": 0, "diameter": "size"})
+    assert pattern.points.tolist() == POINTS
+    assert pattern.radii.tolist() == [0.5, 1, 1.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": ["u", "v"]}, "no column 'u' for x; the columns are .'x', 'y'."),
+        ({"columns": [0, 5]}, "no column 5 for y"),
+        ({"columns": [0, 0]}, "one column two roles"),
+        ({"columns": "xy"}, "two or three coordinates"),
+        ({"columns": {"colour": 1}}, "the roles are"),
+        ({"frames": 1}, "no frame 1; the file has 1"),
+        ({"frames": slice(3, 5)}, "no frame in that range"),
+        ({"frames": slice(None, None, -1)}, "forward slice"),
+        ({"types": "oak"}, "no type or mark"),
+        ({"window": Box([0] * 3, [1] * 3)}, "has 3 axes"),
+    ],
+)
+def test_option_that_does_not_fit_the_table_is_refused(saved, options, message):
+    with pytest.raises(ValueError, match=message):
+        read_patterns(saved(CLEAN), **options)
+
+
+def test_interleaved_frames_keep_their_own_numbers(saved):
+    path = saved("frame,x,y\n12,1,1\n10,2,2\n12,3,3\n11,4,4\n")
+    found = {number: pattern.points[:, 0].tolist() for number, pattern in iter_frames(path)}
+    assert list(found.items()) == [(10, [2]), (11, [4]), (12, [1, 3])]
+    assert [number for number, _ in iter_frames(path, frames=[-1, 10])] == [10, 12]
+    assert [number for number, _ in iter_frames(path, frames=slice(-2, None))] == [11, 12]
+    assert read_patterns(path, columns={"frame": None})[0].n_points == 4
+
+
+def test_repeated_times_and_named_samples_are_frames(saved):
+    path = saved("t,plot,x,y\n0.5,b,1,1\n0.5,a,2,2\n0.25,b,3,3\n0.25,a,4,4\n")
+    assert [p.points[:, 0].tolist() for p in read_patterns(path)] == [[3, 4], [1, 2]]
+    by_plot = read_patterns(path, columns={"frame": "plot"})
+    assert [p.points[:, 0].tolist() for p in by_plot] == [[1, 3], [2, 4]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_marks_select_points_in_any_encoding(saved, encoding):
+    path = saved("x,y,Mark\n1,1,épicéa\n2,2,oak\n3,3, épicéa \n4,4,NA\n".encode(encoding))
+    assert read_patterns(path, types="épicéa")[0].points[:, 0].tolist() == [1, 3]
+    assert read_patterns(path, types=["oak", "NA"])[0].points[:, 0].tolist() == [2, 4]
+    with pytest.raises(ValueError, match=r"No point has type 'ash'; there are .*'oak'"):
+        read_patterns(path, types="ash")
+
+
+def test_mark_typed_in_another_case_is_reported(saved):
+    with pytest.warns(UserWarning, match="'Oak', which resembles"):
+        read_patterns(saved("x,y,mark\n1,1,oak\n2,2,Oak\n"), types="oak")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_pipe_is_refused_rather_than_read_in_part(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ValueError, match="a pipe"):
+        read_patterns(tmp_path / "pipe")
+
+
+@given(
+    seed=st.integers(0, 1000),
+    order=st.permutations(["x", "y", "z", "radius", "mass"]),
+    dialect=st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), (" ", ".")]),
+    index=st.booleans(),
+    exponent=st.integers(-12, 12),
+)
+def test_what_pandas_writes_reads_back(tmp_path_factory, seed, order, dialect, index, exponent):
+    values = np.random.default_rng(seed).random((seed % 300 + 1, 5)) * 10.0**exponent
+    table = pd.DataFrame(values, columns=order)
+    path = tmp_path_factory.getbasetemp() / "written.txt"
+    table.to_csv(path, sep=dialect[0], decimal=dialect[1], index=index)
+    (pattern,) = read_patterns(path)
+    assert_allclose(pattern.points, table[["x", "y", "z"]], rtol=1e-12)
+    assert_allclose(pattern.radii, table["radius"], rtol=1e-12)
+
+
+def test_fast_and_careful_parsers_agree(saved):
+    text = "frame,x,y,type\n" + rows("{i},{x},{y},1") + rows("{i},{y},{x},2")
+    fast = read_patterns(saved(text), types=2)
+    careful = read_patterns(saved(text + "# a comment\n"), types=2)
+    assert_array_equal([p.points for p in fast], np.flip(POINTS, axis=1)[:, None])
+    assert_array_equal([p.points for p in careful], [p.points for p in fast])
