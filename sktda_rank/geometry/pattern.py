@@ -67,6 +67,13 @@ class PointPattern:
         return f"PointPattern({self.n_points} points in {self.dimension}D{window}{radii})"
 
 
+def trusted_pattern(points: FloatArray, window: Window | None) -> PointPattern:
+    """Wrap points known to be valid, without the checks and the copy."""
+    pattern = PointPattern.__new__(PointPattern)
+    pattern.points, pattern.window, pattern.radii = points, window, None
+    return pattern
+
+
 def each_pattern(X: Any, window: Window | None = None) -> Iterator[PointPattern]:
     """Check the patterns of `X` one at a time, giving `window` to those that have none."""
     window = None if window is None else as_window(window)
@@ -88,7 +95,7 @@ def each_pattern(X: Any, window: Window | None = None) -> Iterator[PointPattern]
                 f"{dimension}. Analyse them separately."
             )
         if pattern.window is not None:
-            outside = pattern.n_points - np.count_nonzero(pattern.window.contains(pattern.points))
+            outside = int(np.count_nonzero(~pattern.window.contains(pattern.points)))
             if outside:
                 raise ValueError(
                     f"Pattern {index} has {outside} point{'s' * (outside != 1)} outside the "

@@ -3,12 +3,15 @@
 from sktda_rank.plot.bands import band
 from sktda_rank.plot.components import relation, score_map, scores, scree
 from sktda_rank.plot.functions import diagram, diagram_histogram, rank_function, touching_spheres
+from sktda_rank.plot.inference import envelope, null_distribution
 from sktda_rank.plot.patterns import pattern
 
 __all__ = [
     "band",
     "diagram",
     "diagram_histogram",
+    "envelope",
+    "null_distribution",
     "pattern",
     "rank_function",
     "relation",

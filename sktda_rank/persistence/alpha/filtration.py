@@ -50,7 +50,7 @@ class _Faces(NamedTuple):
 def filter_cells(
     points: FloatArray, cells: IndexArray, copies: IndexArray | None, axes: Axes
 ) -> Filtration:
-    """Number and measure the faces of the cells, whose rows are sorted in place.
+    """List and measure the faces of the cells, whose rows are sorted in place.
 
     On a torus, ``copies[v]`` holds the point that vertex v copies and a code for its shift, and
     faces that differ by a shift are one face.

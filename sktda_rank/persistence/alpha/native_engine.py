@@ -1,4 +1,4 @@
-"""This package's own engine for 2D and 3D. Importing it imports numba."""
+"""Our own engine for 2D and 3D. Importing it imports numba."""
 
 import numpy as np
 

@@ -13,6 +13,7 @@ import numpy as np
 from sktda_rank._compile import inlined, kernel
 from sktda_rank._typing import BoolArray, FloatArray, IndexArray
 from sktda_rank.geometry import Box
+from sktda_rank.geometry.copies import periodic_copies
 from sktda_rank.persistence.alpha.bars import Frame, read_bars
 from sktda_rank.persistence.alpha.delaunay.curve import curve_order
 from sktda_rank.persistence.alpha.delaunay.triangulation import triangulate
@@ -104,7 +105,7 @@ def _home_cells(
     # second pass with all their copies is certain.
     exposed = np.zeros(len(points), dtype=np.bool_)
     while True:
-        owners, shifts = _copies(fractions, np.where(exposed[:, None], full, thin))
+        owners, shifts = periodic_copies(fractions, np.where(exposed[:, None], full, thin))
         if len(owners) > 2 * most_points(len(axes)):
             return EXPLODED, owners, owners, shifts
         cover = points[owners] + shifts @ periods
@@ -132,26 +133,9 @@ def _shaken(
     return both[: len(points)], both[len(points) :]
 
 
-def _copies(fractions: FloatArray, reach: FloatArray) -> tuple[IndexArray, IndexArray]:
-    """List the copies within `reach` of the box, by point and then by shift.
-
-    Shifting a cell does not change that order among its vertices.
-    """
-    lowest = np.minimum(np.ceil(-reach - fractions), 0).astype(np.int64)
-    spans = np.maximum(np.floor(1 + reach - fractions), 0).astype(np.int64) - lowest + 1
-    counts = spans.prod(axis=1)
-    owners = np.repeat(np.arange(len(fractions)), counts)
-    serial = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-    shifts = lowest[owners]
-    for axis in range(fractions.shape[1]):
-        serial, place = np.divmod(serial, spans[owners, axis])
-        shifts[:, axis] += place
-    return owners, shifts
-
-
 @kernel
 def _first_at_home(cells: IndexArray, order: IndexArray, at_home: BoolArray) -> IndexArray:
-    """Number vertices as `_copies` does, and keep the cells whose first vertex is not shifted."""
+    """Keep the cells whose first vertex is not shifted, in the numbering of the copies."""
     kept, count = np.empty_like(cells), 0
     for cell in range(len(cells)):
         first = order[cells[cell, 0]]

@@ -162,7 +162,7 @@ def link_triangles(mesh: IndexArray, cells: IndexArray, starting_at: IndexArray)
 def link_tetrahedra(mesh: IndexArray, cells: IndexArray, table: IndexArray, stamp: int) -> None:
     """Join a star of new tetrahedra: two that share an edge run along it in opposite senses.
 
-    `table` hashes each edge to its stamp and 4 × cell + side. Rows of an earlier stamp count as empty.
+    `table` hashes each edge to a stamp and 4 × cell + side. An earlier stamp marks an empty row.
     """
     mask = len(table) - 1
     for cell in cells:
