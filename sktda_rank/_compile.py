@@ -4,13 +4,19 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, without the GIL, and cache it on disk."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": True}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "_nrt": True,
+        "no_cfunc_wrapper": True,
+    }
     try:
         return cast(Function, njit(cache=True, **options)(function))
     except RuntimeError:
@@ -23,4 +29,5 @@ def inlined(function: Function) -> Function:
 
     That spares the atomic reference counts on its arguments, which dominate a short call.
     """
-    return cast(Function, njit(error_model="numpy", forceinline=True, _nrt=False)(function))
+    options = {"error_model": "numpy", "forceinline": True, "_nrt": False}
+    return cast(Function, register_jitable(**options)(function))

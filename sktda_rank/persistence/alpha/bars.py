@@ -6,7 +6,7 @@ import numpy as np
 
 from sktda_rank._compile import inlined, kernel
 from sktda_rank._typing import FloatArray, IndexArray
-from sktda_rank.persistence.alpha.filtration import Filtration, filter_cells
+from sktda_rank.persistence.alpha.filtration import Filtration, filter_cells, sort_cells
 from sktda_rank.persistence.alpha.limits import shortest_bar
 from sktda_rank.persistence.alpha.pairing import (
     NEVER,
@@ -44,6 +44,7 @@ def read_bars(
     simplex and then of the death simplex, padded with -1.
     """
     d = len(axes)
+    sort_cells(cells, len(points), axes)
     filtration = filter_cells(points, cells, copies, axes)
     pairs = _all_pairs(filtration, len(frame.rows), axes)
     n_pairs = 0

@@ -9,7 +9,7 @@ from sktda_rank._typing import FloatArray
 from sktda_rank.diagram import Diagram
 from sktda_rank.geometry import PointPattern
 from sktda_rank.persistence.alpha.gudhi_engine import gudhi_diagram
-from sktda_rank.persistence.alpha.limits import FLAT, most_cells, most_points
+from sktda_rank.persistence.alpha.limits import most_cells, most_points
 
 # From this size, one pattern takes long enough for a user to press Ctrl-C.
 _SLOW_POINTS = 50_000
@@ -36,40 +36,41 @@ def _compute(
     generators: bool,
 ) -> list[Diagram]:
     d = batch[0][1].dimension
-    is_native = engine == "auto" and d in (2, 3)
+    is_native, usual = engine == "auto" and d in (2, 3), tuple(sorted(dimensions or range(d)))
+    most, diagrams = most_points(d) if is_native else 0, {}
     together = {
-        index: pattern.points
+        index: pattern
         for index, pattern in batch
-        if is_native
-        and d < pattern.n_points <= most_points(d)
+        if d < len(pattern.points) <= most
         and not pattern.is_periodic
         and _unequal_radii(pattern) is None
     }
-    if is_native:
-        from sktda_rank.persistence.alpha import native_engine
-    listed = native_engine.open_outcomes(list(together.values()), generators) if together else []
-    outcomes = dict(zip(together, listed, strict=True))
-    usual = tuple(sorted(dimensions or range(d)))
+    if together:
+        from sktda_rank.persistence.alpha.native_engine import open_diagrams
 
-    diagrams = []
+        diagrams = open_diagrams(together, usual, generators)
     for index, pattern in batch:
-        if index in outcomes and outcomes[index][0] != FLAT:
+        if index not in diagrams:
+            on_torus = pattern.window is not None and all(pattern.window.periodic)
+            wanted = (*usual, d) if on_torus and dimensions is None else usual
             with naming("Pattern", index):
-                diagrams.append(
-                    native_engine.as_diagram(outcomes[index], pattern, usual, generators)
-                )
-            continue
-        on_torus = pattern.window is not None and all(pattern.window.periodic)
-        wanted = usual if dimensions or not on_torus else (*usual, d)
-        with naming("Pattern", index):
-            _check_supported(pattern, is_native)
-            if pattern.is_periodic and pattern.n_points:
-                outcome = native_engine.periodic_outcome(pattern, generators)
-                diagrams.append(native_engine.as_diagram(outcome, pattern, wanted, generators))
-            else:
-                _check_no_explosion(pattern)
-                diagrams.append(gudhi_diagram(pattern, _unequal_radii(pattern), wanted, generators))
-    return diagrams
+                _check_supported(pattern, is_native)
+                diagrams[index] = _single_diagram(pattern, wanted, generators)
+    return [diagrams[index] for index, _ in batch]
+
+
+def _single_diagram(
+    pattern: PointPattern, dimensions: tuple[int, ...], generators: bool
+) -> Diagram:
+    if pattern.is_periodic and pattern.n_points:
+        from sktda_rank.persistence.alpha.native_engine import periodic_diagram
+
+        return periodic_diagram(pattern, dimensions, generators)
+    if pattern.dimension == 3 and pattern.n_points**2 / 2 > most_cells(pattern.n_points):
+        from sktda_rank.persistence.alpha.native_engine import check_triangulation_size
+
+        check_triangulation_size(pattern.points)
+    return gudhi_diagram(pattern, _unequal_radii(pattern), dimensions, generators)
 
 
 def _unequal_radii(pattern: PointPattern) -> FloatArray | None:
@@ -95,10 +96,3 @@ def _check_supported(pattern: PointPattern, is_native: bool) -> None:
             "Spheres of unequal radii cannot be treated in a periodic box. Leave out the radii, "
             "or make the box not periodic."
         )
-
-
-def _check_no_explosion(pattern: PointPattern) -> None:
-    if pattern.dimension == 3 and pattern.n_points**2 / 2 > most_cells(pattern.n_points):
-        from sktda_rank.persistence.alpha import native_engine
-
-        native_engine.check_triangulation_size(pattern.points)

@@ -23,6 +23,7 @@ from sktda_rank.persistence.alpha.vectors import (
 )
 
 _NONE = 2**32 - 1
+_CELLS_IN_CACHE = 5000
 
 
 class Filtration(NamedTuple):
@@ -47,10 +48,29 @@ class _Faces(NamedTuple):
 
 
 @kernel
+def sort_cells(cells: IndexArray, n_vertices: int, axes: Axes) -> None:
+    """Sort each cell's vertices and then, so that near faces get near numbers, the cells."""
+    starts = np.zeros(n_vertices + 1, np.uint32)
+    for cell in range(len(cells)):
+        _sort_row(cells, cell, axes)
+        starts[cells[cell, 0] + 1] += 1
+    if len(cells) < _CELLS_IN_CACHE:
+        return
+    for vertex in range(n_vertices):
+        starts[vertex + 1] += starts[vertex]
+    unsorted = cells.copy()
+    for cell in range(len(cells)):
+        first = unsorted[cell, 0]
+        for corner in range(len(axes) + 1):
+            cells[starts[first], corner] = unsorted[cell, corner]
+        starts[first] += 1
+
+
+@kernel
 def filter_cells(
     points: FloatArray, cells: IndexArray, copies: IndexArray | None, axes: Axes
 ) -> Filtration:
-    """List and measure the faces of the cells, whose rows are sorted in place.
+    """List and measure the faces of cells that `sort_cells` has ordered.
 
     On a torus, ``copies[v]`` holds the point that vertex v copies and a code for its shift, and
     faces that differ by a shift are one face.
@@ -62,7 +82,6 @@ def filter_cells(
     cofaces, cell_values = np.empty((len(facets.rows), 2), np.uint32), np.empty(n_cells + 1)
     cell_values[n_cells], n_seen = np.inf, 0
     for cell in range(n_cells):
-        _sort_row(cells, cell, axes)
         a, b, c = cells[cell, 0], cells[cell, 1], cells[cell, 2]
         ab, ac = _edge(edges, points, a, b, copies, axes), _edge(edges, points, a, c, copies, axes)
         bc = _edge(edges, points, b, c, copies, axes)

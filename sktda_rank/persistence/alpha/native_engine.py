@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sktda_rank._typing import FloatArray
-from sktda_rank.diagram import NO_BARS, Diagram, Generators, trusted_diagram
+from sktda_rank._typing import FloatArray, IndexArray
+from sktda_rank.diagram import Diagram, Generators, trusted_diagram
 from sktda_rank.geometry import Box, PointPattern
 from sktda_rank.persistence.alpha.limits import DONE, EXPLODED, FLAT, most_cells
 from sktda_rank.persistence.alpha.open_space import Outcome, open_space_bars, open_triangulation
@@ -11,17 +11,31 @@ from sktda_rank.persistence.alpha.periodic import periodic_bars
 from sktda_rank.persistence.alpha.placing import placed
 
 
-def open_outcomes(point_sets: list[FloatArray], generators: bool) -> list[Outcome]:
-    """Compute non-empty patterns of one dimension that do not wrap around."""
-    bounds = np.cumsum([0, *map(len, point_sets)])
-    axes = tuple(range(point_sets[0].shape[1]))
-    return open_space_bars(np.concatenate(point_sets), bounds, generators, axes)
+def open_diagrams(
+    patterns: dict[int, PointPattern], dimensions: tuple[int, ...], generators: bool
+) -> dict[int, Diagram]:
+    """Compute numbered patterns that do not wrap around. Flat ones are left out."""
+    point_sets = [pattern.points for pattern in patterns.values()]
+    bounds, axes = np.cumsum([0, *map(len, point_sets)]), tuple(range(point_sets[0].shape[1]))
+    outcomes = open_space_bars(np.concatenate(point_sets), bounds, generators, axes)
+    diagrams = {}
+    for (index, pattern), outcome in zip(patterns.items(), outcomes, strict=True):
+        if outcome[0] == DONE:
+            diagrams[index] = _as_diagram(outcome, pattern, dimensions, generators)
+        elif outcome[0] != FLAT:
+            raise ValueError(f"Pattern {index}: {_refusal(outcome[0], pattern.n_points)}")
+    return diagrams
 
 
-def periodic_outcome(pattern: PointPattern, generators: bool) -> Outcome:
+def periodic_diagram(
+    pattern: PointPattern, dimensions: tuple[int, ...], generators: bool
+) -> Diagram:
     """Compute a non-empty pattern in a periodic box."""
     assert isinstance(pattern.window, Box)
-    return periodic_bars(pattern.points, pattern.window, generators)
+    outcome = periodic_bars(pattern.points, pattern.window, generators)
+    if outcome[0] != DONE:
+        raise _refusal(outcome[0], pattern.n_points)
+    return _as_diagram(outcome, pattern, dimensions, generators)
 
 
 def check_triangulation_size(points: FloatArray) -> None:
@@ -31,28 +45,30 @@ def check_triangulation_size(points: FloatArray) -> None:
         raise _refusal(EXPLODED, len(points))
 
 
-def as_diagram(
+def _as_diagram(
     outcome: Outcome, pattern: PointPattern, dimensions: tuple[int, ...], generators: bool
 ) -> Diagram:
-    """Split an outcome by dimension, or raise the error that its status stands for."""
-    status, bars, starts, simplices, horizon = outcome
-    if status != DONE:
-        raise _refusal(status, pattern.n_points)
+    _, bars, starts, simplices, horizon = outcome
     bars.setflags(write=False)
-    bounds, found = starts.tolist(), None
-    top = len(bounds) - 2
-    by_dimension = {k: bars[bounds[k] : bounds[k + 1]] if k <= top else NO_BARS for k in dimensions}
-    if generators:
-        found = {}
-        for k in dimensions:
-            rows = (
-                simplices[bounds[k] : bounds[k + 1]] if k <= top else np.empty((0, 2 * k + 3), int)
-            )
-            found[k] = Generators(np.sort(rows[:, : k + 1]), np.sort(rows[:, k + 1 : 2 * k + 3]))
-            for part in found[k]:
-                part.setflags(write=False)
-    volume = None if pattern.window is None else pattern.window.volume
-    return trusted_diagram(by_dimension, pattern.n_points, volume, horizon or None, found)
+    # Dimensions above the space's own are empty.
+    bounds = starts.tolist() + [len(bars)] * dimensions[-1]
+    return trusted_diagram(
+        {k: bars[bounds[k] : bounds[k + 1]] for k in dimensions},
+        len(pattern.points),
+        None if pattern.window is None else pattern.window.volume,
+        horizon or None,
+        {k: _generators(simplices[bounds[k] : bounds[k + 1]], k) for k in dimensions}
+        if generators
+        else None,
+    )
+
+
+def _generators(simplices: IndexArray, k: int) -> Generators:
+    rows = simplices[:, : 2 * k + 3].reshape(-1, 2 * k + 3)
+    birth, death = np.sort(rows[:, : k + 1]), np.sort(rows[:, k + 1 :])
+    birth.setflags(write=False)
+    death.setflags(write=False)
+    return Generators(birth, death)
 
 
 def _refusal(status: int, n_points: int) -> ValueError:

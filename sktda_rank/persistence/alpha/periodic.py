@@ -82,7 +82,7 @@ def _reduced(periods: FloatArray) -> FloatArray:
 
 def _likely_layer(n_points: int, volume: float, dimension: int) -> float:
     """Give the diameter of an empty ball so large that a random pattern's faces rarely have one."""
-    missing_points = 0.7 * log(n_points) + 3
+    missing_points = 0.7 * log(n_points) + 4.5
     ball = pi ** (dimension / 2) / gamma(dimension / 2 + 1)
     return 2 * (missing_points * volume / n_points / ball) ** (1 / dimension)
 
