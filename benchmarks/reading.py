@@ -53,10 +53,16 @@ def time_tables(path, rng):
         table.to_csv(path, index=False, **dialect)
         compare(name, partial(read_patterns, path), partial(pd.read_csv, path, **dialect))
     points.round(3).to_csv(path, index=False)
-    with path.open("a") as stream:
-        stream.write("# a comment among the data\n")
-    peer = partial(pd.read_csv, path, comment="#")
-    compare("a comment among the data", partial(read_patterns, path), peer, repeats=2)
+    lines = path.read_text().splitlines(keepends=True)
+    for name, step in {
+        "one comment among the data": N_ROWS // 2 + 1,
+        "a comment every 1,000 rows": 1000,
+    }.items():
+        path.write_text(
+            "".join("# note\n" * (i % step == step - 1) + row for i, row in enumerate(lines))
+        )
+        peer = partial(pd.read_csv, path, comment="#")
+        compare(name, partial(read_patterns, path), peer, repeats=2)
 
 
 def write_dump(path, n_frames, rng):

@@ -12,6 +12,8 @@ from sktda_rank._extras import require
 from sktda_rank._typing import FloatArray
 from sktda_rank.cli.output import printable
 from sktda_rank.decomposition import component_functions
+from sktda_rank.geometry import PointPattern
+from sktda_rank.inference.results import RankTestResult
 from sktda_rank.plot.components import scatter_groups
 
 MAX_COMPONENTS_DRAWN = 3
@@ -44,6 +46,16 @@ def components(pipeline: Pipeline) -> str:
         for k, ax in zip(mean.dimensions, axes, strict=True):
             plot.rank_function(function, k, diverging=number > 0, ax=ax)
             ax.set_title(f"PC{number}, H{k}" if number else f"Mean, H{k}")
+    return _encoded(figure)
+
+
+def evidence(pattern: PointPattern, result: RankTestResult) -> str:
+    """Draw a pattern, its statistic among the simulations, and its rank function's envelope."""
+    figure = _new_figure(11, 3.4)
+    projection = "3d" if pattern.dimension == 3 else None
+    plot.pattern(pattern, ax=figure.add_subplot(1, 3, 1, projection=projection))
+    plot.null_distribution(result, ax=figure.add_subplot(1, 3, 2))
+    plot.envelope(result, ax=figure.add_subplot(1, 3, 3))
     return _encoded(figure)
 
 

@@ -79,6 +79,10 @@ class Inputs:
         self.analyse(compute, lambda results: kept.extend(list(results)), in_parallel)
         return kept
 
+    def count(self) -> int:
+        """Count the patterns, by reading all the files."""
+        return sum(isinstance(sample, Sample) for _, sample in self._samples())
+
     def _samples(self) -> Iterator[tuple[str, Sample | _Failure]]:
         for source in self.files:
             try:

@@ -166,9 +166,10 @@ def _parse_window(text: str | None, periodic: bool, axes: str | None) -> Window 
         return None if text is None else read_polygon(text)
     try:
         bounds = [float(part) for part in text.split(",")]
+        Box(bounds[::2], bounds[1::2])
     except ValueError:
         bounds = []
-    if len(bounds) not in (4, 6) or not all(map(float.__lt__, bounds[::2], bounds[1::2])):
+    if len(bounds) not in (4, 6):
         raise click.BadParameter(
             f"{text!r} is neither a file nor xmin,xmax,ymin,ymax[,zmin,zmax] with min < max.",
             param_hint="--window",

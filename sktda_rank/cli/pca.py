@@ -2,12 +2,12 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import click
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from sktda_rank._checks import object_array
+from sktda_rank._typing import ObjectArray
 from sktda_rank.cli import figures, options
 from sktda_rank.cli.inputs import Inputs, Sample
 from sktda_rank.cli.labels import Labels, label_of, labels_from_folders, labels_from_table
@@ -105,16 +105,13 @@ def pca(
     result["scores"] = records
 
     summary, table = _summary(result), _table(records)
+    n_words = len(table[0]) - scores.shape[1]
     if output:
         save_result(output, records, result)
     if print_json:
         click.echo(as_json(result))
     else:
-        click.echo(
-            "\n".join(
-                summary if output else [aligned(table, len(table[0]) - len(row)), "", *summary]
-            )
-        )
+        click.echo("\n".join(summary if output else [aligned(table, n_words), "", *summary]))
     if report:
         groups = None if known is None else [record["label"] for record in records]
         sections = [
@@ -147,7 +144,7 @@ def _find_labels(
 
 def _diagrams(
     inputs: Inputs, dimensions: list[int] | None, labels: Labels | None
-) -> tuple[list[Record], Any]:
+) -> tuple[list[Record], ObjectArray]:
     spaces: dict[str, int] = {}
 
     def compute(sample: Sample) -> tuple[Record, Diagram]:
@@ -170,7 +167,7 @@ def _diagrams(
 
 
 def _validate(
-    pipeline: Pipeline, diagrams: Any, records: list[Record], folds: int, seed: int
+    pipeline: Pipeline, diagrams: ObjectArray, records: list[Record], folds: int, seed: int
 ) -> Record:
     labels = [record["label"] for record in records]
     counts = Counter(labels)

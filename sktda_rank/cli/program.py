@@ -9,12 +9,15 @@ from contextlib import contextmanager
 
 import click
 
+from sktda_rank.cli.csr import csr_test
 from sktda_rank.cli.diagram import diagram
 from sktda_rank.cli.output import ExitCode, describe, tell
 from sktda_rank.cli.pca import pca
 
 
-@click.group(commands=[diagram, pca], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[csr_test, pca, diagram], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="sktda-rank")
 def program() -> None:
     """Analyse point patterns by their persistent homology rank functions.

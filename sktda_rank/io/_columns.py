@@ -12,6 +12,7 @@ from sktda_rank._typing import FloatArray
 from sktda_rank.io._frames import AXES, Request, Values
 
 ROLES = (*AXES, "radius", "diameter", "frame", "type")
+UNNAMED = "column "
 HOW_TO_NAME = "Give the coordinates in the columns option, by name or by position from 0."
 
 # In order of preference. XM and YM are ImageJ's centre of mass.

@@ -55,8 +55,8 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_utf8(path: Path) -> bytes:
-    """Read a whole text file, and give it in UTF-8."""
+def read_text(path: Path) -> str:
+    """Read a whole text file, in UTF-8, UTF-16 or a Western code page."""
     with open_bytes(path) as stream:
         data = stream.read(MAX_TEXT_BYTES + 1)
     if not data:
@@ -67,4 +67,4 @@ def read_utf8(path: Path) -> bytes:
             "table. Split it, or save it as .npy."
         )
     dammit = require("bs4", "io").UnicodeDammit
-    return dammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup.encode()
+    return dammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup

@@ -1,7 +1,7 @@
 """What a reader is asked for, and what it hands back."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,6 +56,11 @@ def frame_of(values: Values, box: Box | None = None) -> Frame:
     points = np.column_stack([values[axis] for axis in AXES if axis in values])
     radii = values["diameter"] / 2 if "diameter" in values else values.get("radius")
     return Frame(points, box, radii, values.get("type"))
+
+
+def joined(parts: Sequence[Values]) -> Values:
+    """Put the pieces of each column end to end."""
+    return {role: np.concatenate([part[role] for part in parts]) for role in parts[0]}
 
 
 def without_flat_z(values: Values, request: Request) -> Values:

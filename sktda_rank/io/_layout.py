@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from sktda_rank.io._columns import HOW_TO_NAME, find_columns, is_header, plain_name
+from sktda_rank.io._columns import HOW_TO_NAME, UNNAMED, find_columns, is_header, plain_name
 from sktda_rank.io._frames import AXES, Request
 from sktda_rank.io._numbers import is_missing, is_number
 
@@ -16,7 +17,8 @@ _DEFAULT_NAME = re.compile(r"((v|x|c|var|col|column|dim|unnamed)?\d+)?")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
-class Row(NamedTuple):
+@dataclass
+class Row:
     """The stripped cells that start on one line of a file."""
 
     line: int
@@ -27,7 +29,7 @@ class Row(NamedTuple):
         """Whether the row starts with a comment sign."""
         return self.cells[0].startswith("#") and not _SPREADSHEET_ERROR.match(self.cells[0])
 
-    @property
+    @cached_property
     def numeric(self) -> list[int]:
         """The positions of the cells that are numbers."""
         return [] if self.is_comment else [i for i, c in enumerate(self.cells) if is_number(c)]
@@ -42,7 +44,8 @@ class Row(NamedTuple):
         return self.cells[index] if index < len(self.cells) else ""
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     """How to read the rows of a table."""
 
     data: list[Row]
@@ -52,16 +55,31 @@ class Layout(NamedTuple):
     columns: dict[str, int]
     """The position of each role. Possible coordinates with no name are "column 0" and so on."""
 
-    @property
+    @cached_property
     def min_width(self) -> int:
         """The fewest cells that a row may have: only text may be left off its end."""
         return max(self.data[0].numeric, default=0) + 1
 
-    @property
+    @cached_property
     def measures(self) -> dict[str, int]:
         """The roles that must be numbers."""
         labels = ("frame", "time", "type")
         return {role: index for role, index in self.columns.items() if role not in labels}
+
+    @cached_property
+    def numeric_roles(self) -> set[str]:
+        """The roles that are read as numbers: frames and times may be names instead."""
+        first = self.data[0].numeric
+        return {*self.measures} | {r for r in ("frame", "time") if self.columns.get(r) in first}
+
+    @cached_property
+    def required(self) -> list[str]:
+        """The roles for which every row needs a value."""
+        return [role for role in self.columns if role not in ("type", "time")]
+
+    def measurements(self, rows: Iterable[Row]) -> Iterator[tuple[int, str]]:
+        """Give each cell that must be a number, with its line."""
+        return ((row.line, row.cell(index)) for row in rows for index in self.measures.values())
 
 
 def find_header(rows: Sequence[Row], request: Request) -> int | None:
@@ -180,15 +198,15 @@ def _unnamed_layout(rows: Sequence[Row], request: Request) -> Layout:
     free = [i for i in range(width) if i not in columns.values()]
     numbers = [index for index in free if 2 * votes[index] >= len(data)]
     if len(numbers) < 2 or not all(_DEFAULT_NAME.fullmatch(plain_name(names[i])) for i in numbers):
-        where = f"{rows[start - 1].line}: None of {names[:30]}" if any(names) else None
-        raise ValueError(
-            f"line {where or f'{data[0].line}: No pair of columns'} is known as x and y. "
-            + HOW_TO_NAME
-        )
+        if any(names):
+            problem = f"line {rows[start - 1].line}: None of {names[:30]} is known as x and y."
+        else:
+            problem = f"line {data[0].line}: No two columns hold numbers throughout."
+        raise ValueError(f"{problem} {HOW_TO_NAME}")
     words = [index for index in free if index not in numbers]
     if request.types and words:
         columns.setdefault("type", words[0])
-    return Layout(data, len(names), columns | {f"column {index}": index for index in numbers})
+    return Layout(data, len(names), columns | {f"{UNNAMED}{index}": index for index in numbers})
 
 
 def _could_be_data(row: Row, width: int) -> bool:

@@ -11,8 +11,15 @@ import numpy as np
 
 from sktda_rank.io._columns import find_columns
 from sktda_rank.io._files import open_bytes
-from sktda_rank.io._frames import AXES, Request, Values, check_declared_count, without_flat_z
-from sktda_rank.io._numbers import looks_cut, to_number
+from sktda_rank.io._frames import (
+    AXES,
+    Request,
+    Values,
+    check_declared_count,
+    joined,
+    without_flat_z,
+)
+from sktda_rank.io._numbers import LAST_ROWS, looks_cut, to_number
 
 MAX_LINE = 2**20
 _LINES_PER_CHUNK = 50_000
@@ -74,8 +81,7 @@ class Block:
             parts.append(_parse_chunk(chunk, len(names), _particle_columns(names, request)))
         if not parts:
             return {role: np.empty(0) for role in _particle_columns(names, request)}
-        values = {role: np.concatenate([part[role] for part in parts]) for role in parts[0]}
-        return without_flat_z(values, request)
+        return without_flat_z(joined(parts), request)
 
     def _read(self, lines: Iterator[Line], last_line: int) -> Iterator[list[Line]]:
         done = 0
@@ -124,7 +130,7 @@ def _parse_chunk(chunk: list[Line], width: int, columns: dict[str, int]) -> Valu
         values = _parse_by_line(chunk, width, columns)
     number, text = chunk[-1]
     is_open = not text[-1].isspace() and width - 1 in measures.values()
-    if is_open and looks_cut([text.split()[-1] for _, text in chunk[-20:]]):
+    if is_open and looks_cut([text.split()[-1] for _, text in chunk[-LAST_ROWS:]]):
         raise ValueError(
             f"line {number}: The file seems to end in the middle of a number. If the number is "
             "whole, add a line break after it."

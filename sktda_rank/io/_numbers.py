@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+LAST_ROWS = 20
 MISSING = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "None", "-", "?")
 
 _MISSING = {word.casefold() for word in MISSING}
@@ -36,7 +37,7 @@ def to_number(cell: str, decimal: str, name: str, line: int) -> float:
     elif ("," if decimal == "." else ".") in cell:
         cause = (
             f"does not use the decimal mark {decimal!r}. Use one decimal mark throughout, and no "
-            "thousands separators"
+            "thousands separators, or set the decimal option"
         )
     elif math.isfinite(value := as_float(cell)):
         return value
@@ -45,12 +46,13 @@ def to_number(cell: str, decimal: str, name: str, line: int) -> float:
     raise ValueError(f"line {line}: The value {cell[:40]!r} for {name} {cause}.")
 
 
-def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str) -> str:
-    """Find the decimal mark of the cells, each given with its line."""
+def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str) -> str | None:
+    """Find the decimal mark of the cells, each given with its line, if any has one."""
     numbers = [(line, cell) for line, cell in cells if is_number(cell)]
     commas = [(line, cell) for line, cell in numbers if "," in cell]
-    if len(commas) <= sum("." in cell for _, cell in numbers):
-        return "."
+    n_points = sum("." in cell for _, cell in numbers)
+    if len(commas) <= n_points:
+        return "." if n_points else None
     # Semicolons are the delimiter where the comma is the decimal mark.
     if delimiter != ";" and all(_THOUSANDS.fullmatch(cell) for _, cell in commas):
         line, cell = commas[0]

@@ -1,147 +1,113 @@
 """Tables in text: CSV, TSV and aligned columns."""
 
-import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
 from sktda_rank._extras import require
-from sktda_rank.io._files import read_utf8
+from sktda_rank.io._dialect import LINE, find_delimiter, lines_of, split_rows
+from sktda_rank.io._files import read_text
 from sktda_rank.io._frames import LazyFrames, Request, Values
-from sktda_rank.io._layout import SAMPLE_ROWS, Layout, Row, find_header, find_layout
-from sktda_rank.io._numbers import MISSING, is_missing, is_number, looks_cut
-from sktda_rank.io._rows import (
+from sktda_rank.io._grouping import table_frames
+from sktda_rank.io._layout import Layout, find_layout
+from sktda_rank.io._numbers import (
     LAST_ROWS,
-    SUMMARY_MESSAGE,
-    find_summary,
-    parse_rows,
-    table_decimal,
-    table_frames,
+    MISSING,
+    decimal_mark,
+    is_missing,
+    is_number,
+    looks_cut,
 )
+from sktda_rank.io._rows import SUMMARY_MESSAGE, RowParser, find_summary
 
-# A space stands for any run of spaces and tabs.
-DELIMITERS = ("\t", ";", "|", ",", " ")
-
-_COMMENT = re.compile(rb'[\r\n][ \t"]*#')
+# Characters given to pandas at once. A piece that it cannot vouch for is cut to the next size,
+# and at last read by row, so that a few odd rows do not slow down the rest.
+_PIECE_SIZES = (2**23, 2**17, 2**13)
+_COMMENT = re.compile(r'(?:^|[\r\n])[ \t"]*#')
 
 
 def read_delimited(request: Request) -> LazyFrames:
     """Read a table, which is held whole because its frames may come in any order."""
-    text = read_utf8(request.path)
-    samples = {delimiter: first_rows(text, delimiter) for delimiter in DELIMITERS}
-    delimiter = max(DELIMITERS, key=lambda choice: _merit(choice, samples, request))
-    layout = find_layout(samples[delimiter], request, is_aligned=delimiter == " ")
-    start = layout.data[0].line
-    offset = sum(len(line.encode()) for line in islice(lines_of(text), start - 1))
+    text = read_text(request.path)
+    delimiter, sample = find_delimiter(text, request)
+    layout = find_layout(sample, request, is_aligned=delimiter == " ")
+    start = sum(map(len, islice(lines_of(text), layout.data[0].line - 1)))
+    decimal = request.decimal or decimal_mark(layout.measurements(layout.data), delimiter)
+    if decimal is None:
+        decimal = "," if delimiter == ";" and text.find(",", start) >= 0 else "."
 
-    values = _parse_at_once(text, offset, delimiter, layout, request)
-    if values is None:
-        rows = split_rows(lines_of(text, offset), delimiter, start)
-        values = parse_rows([row for row in rows if not row.is_comment], layout, request, delimiter)
-    foot = _last_rows(text, offset, delimiter)
-    if summary := find_summary(foot, layout, values):
-        line = _count_lines(text) + summary.line
-        raise ValueError(f"line {line}: {SUMMARY_MESSAGE}")
-    if foot and not text[-1:].isspace() and _ends_in_short_number(foot, layout):
-        request.warn(
-            f"line {_count_lines(text)}: The file ends with no line break, on a number that is "
-            "shorter than those above it. Check that it was not cut short."
-        )
+    parser, parts = RowParser(layout, request, decimal), []
+    counted, line = 0, 1
+    for (begin, end), part in _parse_pieces(text, start, len(text), delimiter, parser):
+        if part is None:
+            counted, line = begin, line + _count_line_ends(text, counted, begin)
+            part = parser.parse(split_rows(lines_of(text[begin:end]), delimiter, line))
+        parts.append(part)
+    values = parser.finish(parts)
+    _check_foot(text, start, delimiter, parser, values)
     return table_frames(values, request)
 
 
-def lines_of(text: bytes, offset: int = 0) -> Iterator[str]:
-    """Iterate over the lines of UTF-8 text, with any kind of line end."""
-    stream = io.BytesIO(text)
-    stream.seek(offset)
-    return io.TextIOWrapper(stream, encoding="utf-8", errors="replace", newline="")
+def _parse_pieces(
+    text: str, start: int, stop: int, delimiter: str, parser: RowParser, level: int = 0
+) -> Iterator[tuple[tuple[int, int], Values | None]]:
+    """Yield the bounds of each piece, with its values or, if it must be read by row, None."""
+    for begin, end in _pieces(text, start, stop, _PIECE_SIZES[level]):
+        values = _parse_at_once(text[begin:end], delimiter, parser.layout, parser.decimal)
+        if values is None and level + 1 < len(_PIECE_SIZES):
+            yield from _parse_pieces(text, begin, end, delimiter, parser, level + 1)
+        else:
+            yield (begin, end), values
 
 
-def split_rows(
-    lines: Iterable[str], delimiter: str, first_line: int = 1, strict: bool = True
-) -> Iterator[Row]:
-    """Split lines into cells, passing over the rows that are blank."""
-    if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = first_line
-    try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield Row(line, stripped)
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise ValueError(f"line {line}: A quote is not closed, or misplaced ({error}).") from None
+def _pieces(text: str, start: int, stop: int, size: int) -> Iterator[tuple[int, int]]:
+    """Cut text at line ends that are outside quotes."""
+    end, n_quotes = start, 0
+    while end < stop:
+        rest_of_line = LINE.match(text, end + size, stop)
+        previous, end = end, rest_of_line.end() if rest_of_line else stop
+        if text.find('"', previous, end) >= 0:
+            n_quotes += text.count('"', previous, end)
+        if n_quotes % 2 == 0 or end == stop:
+            yield start, end
+            start = end
 
 
-def first_rows(text: bytes, delimiter: str) -> list[Row]:
-    """Split the start of a table, forgiving what a wrong delimiter makes of it."""
-    rows = []
-    with suppress(ValueError):
-        for row in islice(split_rows(lines_of(text), delimiter, strict=False), SAMPLE_ROWS):
-            rows.append(row)
-    return rows
-
-
-def _merit(delimiter: str, samples: dict[str, list[Row]], request: Request) -> tuple[bool, ...]:
-    """Rank a delimiter by how much of a table it reveals. Ties go to the earlier one."""
-    rows, header = samples[delimiter], find_header(samples[delimiter], request)
-    data, spaced = _data_rows(rows), _data_rows(samples[" "])
-    finds_data = 2 * len(data) > max(len(_data_rows(others)) for others in samples.values())
-    if header is None and delimiter == ",":
-        # 1,5;2,5 splits into two numbers at its commas too.
-        finds_data &= 2 * sum(";" in "".join(row.cells) for row in data) < len(data)
-
-    # Tabs that pad to a tab stop, and decimal commas between spaces, are aligned columns.
-    widths = {row.width for row in spaced}
-    is_aligned = len(spaced) >= len(data) and len(widths) == 1
-    if delimiter == "\t":
-        table = data if header is None else [rows[header], *data]
-        gaps = {tuple(map(bool, row.cells)) for row in table}
-        is_aligned &= len(gaps) > 1 and set(map(sum, gaps)) == widths
-    else:
-        is_aligned &= delimiter == "," and all(len(row.numeric) == row.width for row in spaced)
-    return finds_data, header is not None, not is_aligned
-
-
-def _data_rows(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if len(row.numeric) > 1]
-
-
-def _parse_at_once(
-    text: bytes, offset: int, delimiter: str, layout: Layout, request: Request
-) -> Values | None:
-    """Read the data with pandas, or give None if any row needs a closer look."""
-    has_comments = text.find(b"#", offset) >= 0 and _COMMENT.search(text, offset)
-    if has_comments or b"\0" in text:
+def _parse_at_once(piece: str, delimiter: str, layout: Layout, decimal: str) -> Values | None:
+    """Read rows with pandas, or give None if any needs a closer look."""
+    if "\0" in piece or ("#" in piece and _COMMENT.search(piece)):
         return None
     width = max(layout.width, *(len(row.cells) for row in layout.data))
-    numeric = {*layout.data[0].numeric, *layout.measures.values()} - {layout.columns.get("type")}
-    stream = io.BytesIO(text)
-    stream.seek(offset)
+    numeric = set(layout.data[0].numeric) - set(layout.columns.values())
+    numeric |= {layout.columns[role] for role in layout.numeric_roles}
     pandas = require("pandas", "io")
     try:
         table = pandas.read_csv(
-            stream,
+            io.BytesIO(piece.encode()),
             sep=r"\s+" if delimiter == " " else delimiter,
-            decimal=table_decimal(layout.data, layout, request, delimiter),
+            decimal=decimal,
             names=range(width),
             dtype={index: float if index in numeric else object for index in range(width)},
             na_values={index: MISSING if index in numeric else [""] for index in range(width)},
             keep_default_na=False,
             skipinitialspace=True,
+            low_memory=False,
         )
     except ValueError:
         return None
-    if table.iloc[:, layout.width :].notna().any(axis=None):
+    # pandas takes the start of a long first row for an index, and pads a short row with NaN.
+    if (
+        len(next(split_rows(lines_of(piece), delimiter, strict=False), layout.data[0]).cells)
+        > width
+    ):
         return None
-    # pandas pads a short row with NaN, so only the delimiters tell it from one with empty cells.
-    if table[layout.min_width - 1].isna().any() and (
-        delimiter == " " or text.count(delimiter.encode(), offset) != len(table) * (width - 1)
+    if any(table[index].notna().any() for index in range(layout.width, width)):
+        return None
+    if table[layout.min_width - 1].hasnans and (
+        delimiter == " " or piece.count(delimiter) != len(table) * (width - 1)
     ):
         return None
     values = {}
@@ -151,27 +117,33 @@ def _parse_at_once(
             is_complete = np.isfinite(values[role]).all()
         else:
             values[role] = table[index].fillna("").str.strip().to_numpy(dtype=object)
-            is_complete = role != "frame" or not any(map(is_missing, set(values[role])))
-        if not is_complete:
+            is_complete = not any(map(is_missing, set(values[role])))
+        if role in layout.required and not is_complete:
             return None
     return values
 
 
-def _last_rows(text: bytes, offset: int, delimiter: str) -> list[Row]:
-    """Split the foot of a table, numbering its lines so that the last is 0."""
-    lines = text[max(offset, len(text) - 2**16) :].splitlines()[-LAST_ROWS:]
-    decoded = (line.decode(errors="replace") for line in lines)
-    rows = split_rows(decoded, delimiter, 1 - len(lines), strict=False)
-    return [row for row in rows if not row.is_comment]
+def _check_foot(text: str, start: int, delimiter: str, parser: RowParser, values: Values) -> None:
+    """Refuse a row of totals, and warn of a last number that seems to be cut short."""
+    lines = list(lines_of(text[max(start, len(text) - 2**14) :]))[-LAST_ROWS:]
+    # Numbered back from 0, so that the whole text is counted only for a message.
+    rows = split_rows(lines, delimiter, 1 - len(lines), strict=False)
+    foot, layout = [row for row in rows if not row.is_comment], parser.layout
+    if summary := find_summary(foot, layout, values):
+        raise ValueError(f"line {_last_line(text) + summary.line}: {SUMMARY_MESSAGE}")
+    if foot and not text[-1].isspace() and len(foot[-1].cells) - 1 in layout.measures.values():
+        *above, last = (row.cell(len(foot[-1].cells) - 1) for row in foot)
+        if looks_cut([*filter(is_number, above), last]):
+            parser.request.warn(
+                f"line {_last_line(text)}: The file ends with no line break, on a number that is "
+                "shorter than those above it. Check that it was not cut short."
+            )
 
 
-def _count_lines(text: bytes) -> int:
-    return sum(1 for _ in lines_of(text))
+def _count_line_ends(text: str, start: int, stop: int) -> int:
+    feeds, returns, pairs = (text.count(end, start, stop) for end in ("\n", "\r", "\r\n"))
+    return feeds + returns - pairs
 
 
-def _ends_in_short_number(foot: list[Row], layout: Layout) -> bool:
-    last = len(foot[-1].cells) - 1
-    column = [row.cell(last) for row in foot]
-    return last in layout.measures.values() and looks_cut(
-        [*filter(is_number, column[:-1]), column[-1]]
-    )
+def _last_line(text: str) -> int:
+    return _count_line_ends(text, 0, len(text)) + (text[-1] not in "\r\n")

@@ -5,8 +5,10 @@ from typing import Any
 from sktda_rank._extras import require
 from sktda_rank.io._files import reading_as
 from sktda_rank.io._frames import LazyFrames, Request
+from sktda_rank.io._grouping import table_frames
 from sktda_rank.io._layout import SAMPLE_ROWS, Row, find_header, find_layout
-from sktda_rank.io._rows import LAST_ROWS, SUMMARY_MESSAGE, find_summary, parse_rows, table_frames
+from sktda_rank.io._numbers import decimal_mark
+from sktda_rank.io._rows import SUMMARY_MESSAGE, RowParser, find_summary
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -23,8 +25,10 @@ def read_workbook(request: Request) -> LazyFrames:
     rows = sheets[choices[0]] if choices else []
     layout = find_layout(rows[:SAMPLE_ROWS], request)
     data = [row for row in rows if row.line >= layout.data[0].line and not row.is_comment]
-    values = parse_rows(data, layout, request, delimiter="")
-    if summary := find_summary(data[-LAST_ROWS:], layout, values):
+    decimal = request.decimal or decimal_mark(layout.measurements(data), delimiter="") or "."
+    parser = RowParser(layout, request, decimal)
+    values = parser.finish([parser.parse(data)])
+    if summary := find_summary(data, layout, values):
         raise ValueError(f"line {summary.line}: {SUMMARY_MESSAGE}")
     return table_frames(values, request)
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sktda_rank.io import delimited, excel
+from sktda_rank.io import excel
 from sktda_rank.io._columns import plain_name
-from sktda_rank.io._files import FilePath, naming_file, read_utf8, suffix_of
+from sktda_rank.io._dialect import DELIMITERS, first_rows, lines_of, split_rows
+from sktda_rank.io._files import FilePath, naming_file, read_text, suffix_of
 from sktda_rank.io._frames import Request
 from sktda_rank.io._layout import Row
 from sktda_rank.io._selection import type_name
@@ -54,10 +55,10 @@ def _rows_from_header(path: Path) -> list[Row]:
             if (start := _header_index(rows)) is not None:
                 return rows[start:]
     else:
-        text = read_utf8(path)
-        for delimiter in delimited.DELIMITERS:
-            if (start := _header_index(delimited.first_rows(text, delimiter))) is not None:
-                return list(delimited.split_rows(delimited.lines_of(text), delimiter))[start:]
+        text = read_text(path)
+        for delimiter in DELIMITERS:
+            if (start := _header_index(first_rows(text, delimiter))) is not None:
+                return list(split_rows(lines_of(text), delimiter))[start:]
     raise ValueError("A table of labels needs a header, such as: file,label")
 
 

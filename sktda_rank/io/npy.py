@@ -20,7 +20,7 @@ from sktda_rank.io._frames import (
     frame_of,
     without_flat_z,
 )
-from sktda_rank.io._rows import table_frames
+from sktda_rank.io._grouping import table_frames
 
 MAGIC = b"\x93NUMPY"
 

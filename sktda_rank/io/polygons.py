@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sktda_rank._extras import require
 from sktda_rank.geometry import Polygon
-from sktda_rank.io._files import FilePath, naming_file, read_utf8, reading_as, suffix_of
+from sktda_rank.io._files import FilePath, naming_file, read_text, reading_as, suffix_of
 from sktda_rank.io._frames import Request
 from sktda_rank.io.patterns import reader_for
 
@@ -38,7 +38,7 @@ def read_polygon(path: FilePath) -> Polygon:
     file = Path(path)
     with naming_file(path):
         if suffix_of(file) in (".geojson", ".json", ".wkt"):
-            text, is_wkt = read_utf8(file).decode(), suffix_of(file) == ".wkt"
+            text, is_wkt = read_text(file), suffix_of(file) == ".wkt"
             with reading_as("WKT" if is_wkt else "GeoJSON"):
                 shape = shapely.from_wkt(text) if is_wkt else shapely.from_geojson(text)
             parts = [Polygon(part).geometry for part in shapely.get_parts(shape)]

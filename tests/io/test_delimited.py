@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sktda_rank import Box
-from sktda_rank.io import iter_frames, read_patterns
+from sktda_rank.io import delimited, iter_frames, read_patterns
 
 POINTS = [[0.5, 1.25], [12.5, -2.75], [3.5, 4.5], [7.25, 0.75]]
 
@@ -242,3 +242,14 @@ def test_fast_and_careful_parsers_agree(saved):
     careful = read_patterns(saved(text + "# a comment\n"), types=2)
     assert_array_equal([p.points for p in fast], np.flip(POINTS, axis=1)[:, None])
     assert_array_equal([p.points for p in careful], [p.points for p in fast])
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("sizes", [(1, 1), (37, 5), (90, 16)])
+def test_points_and_lines_do_not_depend_on_the_pieces(saved, monkeypatch, sizes, line_end):
+    monkeypatch.setattr(delimited, "_PIECE_SIZES", sizes)
+    text = "x,note,y\n" + (rows('{x},"a\nb",{y}') + "# note\n" + rows("{x},c,{y}") + "\n") * 16
+    assert read_patterns(saved(text.replace("\n", line_end)))[0].points.tolist() == POINTS * 32
+    for fault in ("1,c,oops", "1,2,3,4", "1,c"):
+        with pytest.raises(ValueError, match="line 226: "):
+            read_patterns(saved(f"{text}{fault}\n1,c,2\n".replace("\n", line_end)))

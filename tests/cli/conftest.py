@@ -1,0 +1,35 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from sktda_rank.cli import main
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(capsys):
+    def run_command(words, *more):
+        code = main([*words.split(), *more])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=code, out=out, err=err)
+
+    return run_command
+
+
+@pytest.fixture
+def save():
+    def save_frames(name, *frames):
+        Path(name).parent.mkdir(exist_ok=True)
+        tables = [np.asarray(getattr(frame, "points", frame), dtype=float) for frame in frames]
+        rows = np.vstack([np.c_[np.full(len(t), number), t] for number, t in enumerate(tables)])
+        header = ",".join(["frame", *"xyz"][: rows.shape[1]])
+        np.savetxt(name, rows, delimiter=",", header=header, comments="")
+        return name
+
+    return save_frames
