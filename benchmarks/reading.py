@@ -26,15 +26,20 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
-def compare(name, ours, peer, repeats=5):
-    """Print the least CPU time of each, taking turns so that both meet the same load."""
-    best = [np.inf, np.inf]
+def clocks():
+    return np.array([time.process_time(), time.perf_counter()])
+
+
+def compare(name, ours, peer, repeats=9):
+    """Print the least CPU and wall times, taking turns so that both meet the same load."""
+    best = np.full((2, 2), np.inf)
     for _ in range(repeats):
         for index, function in enumerate((ours, peer)):
-            start = time.process_time()
+            start = clocks()
             function()
-            best[index] = min(best[index], time.process_time() - start)
-    print(f"| {name} | {best[0]:.2f} | {best[1]:.2f} | {best[0] / best[1]:.2f} |", flush=True)
+            best[index] = np.minimum(best[index], clocks() - start)
+    figures = (*best[:, 0], *(best[0] / best[1]))
+    print(f"| {name} | " + " | ".join(f"{figure:.2f}" for figure in figures) + " |", flush=True)
 
 
 def time_tables(path, rng):
@@ -45,6 +50,7 @@ def time_tables(path, rng):
         "x, y, z in full precision": (points, {}),
         "x, y, z to 3 decimals": (points.round(3), {}),
         "semicolons and decimal commas": (points.round(3), {"sep": ";", "decimal": ","}),
+        "UTF-16": (points.round(3), {"encoding": "utf-16"}),
         "spaces": (points.round(3), {"sep": " "}),
         "a column of marks": (marked, {}),
         "a tracking table of 1,000 frames": (tracks, {}),
@@ -83,7 +89,8 @@ def peak_megabytes(path):
 def main():
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
-        print("| A million rows | read_patterns (s) | peer (s) | ratio |\n|---|---|---|---|")
+        print("| A million rows | ours, CPU s | peer, CPU s | CPU ratio | wall ratio |")
+        print("|---|---|---|---|---|")
         time_tables(Path(folder, "table.csv"), rng)
         dump = Path(folder, "run.dump")
         write_dump(dump, N_ROWS // N_ATOMS, rng)

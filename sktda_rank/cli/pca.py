@@ -174,17 +174,18 @@ def _validate(
     for folded, count in Counter(map(loose_name, counts)).items():
         if count > 1:
             tell(f"warning: {count} spellings of the label {folded!r} count as different labels.")
-    if len(counts) < 2 or min(counts.values()) < 2:
-        tell(
-            "warning: Cross-validation needs two or more labels, each on two or more patterns; "
-            f"the rarest, {min(counts, key=counts.__getitem__)!r}, is on {min(counts.values())} of "
-            f"{len(labels)}."
-        )
+    lone = [label for label, count in counts.items() if count == 1]
+    if len(counts) - len(lone) < 2:
+        tell("warning: Cross-validation needs two labels that are each on two or more patterns.")
         return {}
-    sources = [record["source"] for record in records]
-    summary, predicted = cross_validate(pipeline, diagrams, labels, sources, folds, seed)
-    for record, label in zip(records, predicted, strict=True):
-        record["predicted"] = label
+    if lone:
+        tell(f"warning: Cross-validation leaves out the labels of one pattern alone: {lone}.")
+    rows = [row for row, label in enumerate(labels) if counts[label] > 1]
+    labels, sources = ([records[row][key] for row in rows] for key in ("label", "source"))
+    summary, predicted = cross_validate(pipeline, diagrams[rows], labels, sources, folds, seed)
+    guesses = dict(zip(rows, predicted, strict=True))
+    for row, record in enumerate(records):
+        record["predicted"] = guesses.get(row, "")
     return summary
 
 

@@ -5,13 +5,27 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from sktda_rank.io._frames import Request
-from sktda_rank.io._layout import SAMPLE_ROWS, Row, find_header
+from sktda_rank.io._layout import SAMPLE_ROWS, Layout, Row, find_header, find_layout
+from sktda_rank.io._numbers import decimal_mark
 
 # In order of preference. A space stands for any run of spaces and tabs.
 DELIMITERS = ("\t", ";", "|", ",", " ")
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+class Table(NamedTuple):
+    """How a table in text is written."""
+
+    delimiter: str
+    decimal: str
+    layout: Layout
+    preamble: str
+    """All the text above the first row of data."""
+    n_cells: int
+    """The cells in a row, with the empty ones that trailing delimiters make."""
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -45,7 +59,19 @@ def first_rows(text: str, delimiter: str) -> list[Row]:
     return rows
 
 
-def find_delimiter(text: str, request: Request) -> tuple[str, list[Row]]:
+def find_table(text: str, request: Request) -> Table:
+    """Work out how a table is written, from the start of its text."""
+    delimiter, rows = _find_delimiter(text, request)
+    layout = find_layout(rows, request, is_aligned=delimiter == " ")
+    preamble = "".join(islice(lines_of(text), layout.data[0].line - 1))
+    decimal = request.decimal or decimal_mark(layout.measurements(layout.data), delimiter)
+    if decimal is None:
+        decimal = "," if delimiter == ";" and text.find(",", len(preamble)) >= 0 else "."
+    n_cells = max(layout.width, *(len(row.cells) for row in layout.data))
+    return Table(delimiter, decimal, layout, preamble, n_cells)
+
+
+def _find_delimiter(text: str, request: Request) -> tuple[str, list[Row]]:
     """Choose the delimiter that reveals most of a table, and give the first rows that it makes."""
     samples = {delimiter: first_rows(text, delimiter) for delimiter in DELIMITERS}
     data = {

@@ -56,7 +56,7 @@ def suffix_of(path: Path) -> str:
 
 
 def read_text(path: Path) -> str:
-    """Read a whole text file, in UTF-8, UTF-16 or a Western code page."""
+    """Read a whole text file."""
     with open_bytes(path) as stream:
         data = stream.read(MAX_TEXT_BYTES + 1)
     if not data:
@@ -66,5 +66,10 @@ def read_text(path: Path) -> str:
             f"The file holds more than {MAX_TEXT_BYTES / 2**30:g} GiB of text, the limit for a "
             "table. Split it, or save it as .npy."
         )
+    return decode(data)
+
+
+def decode(data: bytes) -> str:
+    """Turn UTF-8, UTF-16 or a Western code page into text."""
     dammit = require("bs4", "io").UnicodeDammit
     return dammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup

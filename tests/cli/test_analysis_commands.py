@@ -156,6 +156,17 @@ def test_two_patterns_give_one_component_and_no_accuracy(run, save):
     assert "Cross-validation needs" in result.err
 
 
+def test_label_of_one_pattern_is_scored_but_not_validated(run, phases, save):
+    result = run("pca --label-by-folder --json", save("odd/a.csv", random(9)), *phases)
+    assert "one pattern alone: ['odd']" in result.err
+    found = json.loads(result.out)
+    assert (len(found["scores"]), found["scores"][0]["predicted"], found["baseline"]) == (
+        9,
+        "",
+        0.5,
+    )
+
+
 def test_patterns_that_cannot_be_compared_are_refused(run, save):
     save("a.csv", random(0)), save("b.csv", simulate.lattice("fcc", 2, noise=0.1, random_state=0))
     assert "a.csv is 2D but b.csv is 3D" in run("pca a.csv b.csv").err

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sktda_rank import Box
-from sktda_rank.io import delimited, iter_frames, read_patterns
+from sktda_rank.io import _bulk, delimited, iter_frames, read_patterns
 
 POINTS = [[0.5, 1.25], [12.5, -2.75], [3.5, 4.5], [7.25, 0.75]]
 
@@ -247,9 +247,36 @@ def test_fast_and_careful_parsers_agree(saved):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("sizes", [(1, 1), (37, 5), (90, 16)])
 def test_points_and_lines_do_not_depend_on_the_pieces(saved, monkeypatch, sizes, line_end):
-    monkeypatch.setattr(delimited, "_PIECE_SIZES", sizes)
+    monkeypatch.setattr(_bulk, "PIECE_SIZES", sizes)
     text = "x,note,y\n" + (rows('{x},"a\nb",{y}') + "# note\n" + rows("{x},c,{y}") + "\n") * 16
     assert read_patterns(saved(text.replace("\n", line_end)))[0].points.tolist() == POINTS * 32
     for fault in ("1,c,oops", "1,2,3,4", "1,c"):
         with pytest.raises(ValueError, match="line 226: "):
             read_patterns(saved(f"{text}{fault}\n1,c,2\n".replace("\n", line_end)))
+
+
+@pytest.fixture
+def large_from_4_kb(monkeypatch):
+    monkeypatch.setattr(delimited, "HEAD_BYTES", 2**12)
+
+
+@pytest.mark.parametrize(
+    "top", ["", "x,y\n", "\ufeffx,y\n", "# x y\n", 'Plot\n\n"x","y"\r\nµm,µm\n', '"a\nb"\nx,y\n']
+)
+def test_large_clean_table_loses_no_row_to_its_top(saved, large_from_4_kb, monkeypatch, top):
+    if '"a' not in top:
+        monkeypatch.delattr(delimited, "read_text")
+    points = np.random.default_rng(0).integers(10, 100, (1000, 2))
+    path = saved(top + "".join(f"{x},{y}\n" for x, y in points))
+    assert_array_equal(read_patterns(path)[0].points, points)
+
+
+@pytest.mark.parametrize("fault", ["1,2\n", "1,2,3,4\n", "1,,3\n", "1\02,2,3\n", "1,2,Total\n"])
+def test_fault_in_a_large_table_is_reported_by_line(saved, large_from_4_kb, fault):
+    with pytest.raises(ValueError, match="line 1002: "):
+        read_patterns(saved("x,y,area\n" + "1,2,3\n" * 1000 + fault))
+
+
+def test_large_table_may_leave_ascii_only_at_its_end(saved, large_from_4_kb):
+    path = saved(("x,y,mark\n" + "1,2,oak\n" * 1000 + "3,4,érable\n").encode("cp1252"))
+    assert read_patterns(path, types="érable")[0].points.tolist() == [[3, 4]]
