@@ -1,9 +1,12 @@
 """Batches of work, run through joblib."""
 
 from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future
+from functools import partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 
 from sktda_rank._extras import require
 
@@ -41,6 +44,9 @@ def map_batches(
 ) -> Iterator[Result]:
     """Yield ``function(batch)`` in order, on threads unless joblib is configured otherwise."""
     bar = require("tqdm.auto", "progress").tqdm(total=total, desc=label) if verbose else None
+    backend = get_active_backend()[0]
+    if type(backend).__name__ == "DaskDistributedBackend":
+        backend.submit = partial(_submit_to_dask, backend)
     tasks = (delayed(_counted)(function, batch) for batch in batches)
     try:
         for count, result in Parallel(n_jobs, prefer="threads", return_as="generator")(tasks):
@@ -50,6 +56,18 @@ def map_batches(
     finally:
         if bar is not None:
             bar.close()
+
+
+def _submit_to_dask(backend: Any, task: Any, callback: Callable[[Any], None]) -> Future[Any]:
+    """Pass on Dask's verdict that a task kills its workers: joblib drops it, and waits forever."""
+
+    def report_failure(future: Future[Any]) -> None:
+        if future.exception() is not None:
+            callback(future.exception())
+
+    future = type(backend).submit(backend, task, callback)
+    future.add_done_callback(report_failure)
+    return future
 
 
 def _counted(function: Callable[[Batch], Any], batch: Batch) -> tuple[int, Any]:

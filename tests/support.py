@@ -2,6 +2,7 @@
 
 import gudhi
 import numpy as np
+import shapely
 from scipy.spatial import KDTree
 from scipy.stats import special_ortho_group
 
@@ -42,3 +43,10 @@ def assert_same_bars(found, expected, tolerance):
 
 def rotated(points, seed):
     return points @ special_ortho_group.rvs(points.shape[1], random_state=seed)
+
+
+def clipped_area(cell, birth, death):
+    """The area of the cell (a0, a1, b0, b1) where birth <= a <= b < death."""
+    triangle = shapely.Polygon([(birth, birth), (death, death), (birth, death)])
+    a0, a1, b0, b1 = cell
+    return shapely.box(a0, b0, a1, b1).intersection(triangle).area if death > birth else 0

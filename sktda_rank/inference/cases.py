@@ -46,9 +46,9 @@ def pattern_case(pattern: PointPattern, simulator: Any, intensity: Any, scale_fr
         notes.append("No window was given, so the test is conditional on the bounding box.")
         shape = _standard_shape(sides) if scale_free else sides
         unit = float(np.exp(np.log(sides / shape).mean()))
-        points, window = (points - points.min(axis=0)) / sides * shape, Box(0 * shape, shape)
-        n_steps = np.rint(sides / np.where(steps > 0, steps, np.inf)).astype(int)
-        null = BoundingBoxNull(n_points, window, n_steps=tuple(n_steps.tolist()))
+        shares, window = (points - points.min(axis=0)) / sides, Box(0 * shape, shape)
+        null = BoundingBoxNull(n_points, window, sides=tuple(map(_side, shares.T, steps / sides)))
+        points = shares * shape
     else:
         if isinstance(window, Box) and intensity is None:
             points, window = points - window.origin, at_origin(window)
@@ -84,6 +84,12 @@ def _box_at_origin(vectors: tuple[tuple[float, ...], ...], periodic: tuple[bool,
 
 def _standard_shape(sides: FloatArray) -> FloatArray:
     return 2 ** (np.rint(np.log2(sides / sides.max()) / _SHAPE_STEP) * _SHAPE_STEP)
+
+
+def _side(shares: FloatArray, step: float) -> tuple[int, int, int]:
+    if not step:
+        return 0, 1, 1
+    return round(1 / step), int((shares < step / 2).sum()), int((shares > 1 - step / 2).sum())
 
 
 def _rounding(points: FloatArray, steps: FloatArray) -> Rounding:

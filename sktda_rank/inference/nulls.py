@@ -57,17 +57,19 @@ class WindowNull(Null):
 class BoundingBoxNull(WindowNull):
     """Uniform points, given that their bounding box is the window, which starts at the origin."""
 
-    n_steps: tuple[int, ...] = ()  # along each side; 0 where the data are not rounded
+    # For each axis: the steps along it, or 0 if not rounded, and the points on its two faces.
+    # A face's row of a rounded grid holds an unknown share, so its count is given too.
+    sides: tuple[tuple[int, int, int], ...] = ()
 
     def _independent(self, count: int, rng: np.random.Generator) -> FloatArray:
         assert self.window is not None
-        shares = rng.random((count, self.window.dimension, self.n_points))
-        shares -= shares.min(axis=2, keepdims=True)
-        shares /= shares.max(axis=2, keepdims=True)
-        for axis, n_steps in enumerate(self.n_steps):
+        shares = rng.random((len(self.sides), count, self.n_points))
+        for along, (n_steps, n_low, n_high) in zip(shares, self.sides, strict=True):
             if n_steps:
-                shares[:, axis] = np.minimum(np.floor(shares[:, axis] * (n_steps + 1)) / n_steps, 1)
-        return shares.transpose(0, 2, 1) * self.window.upper
+                along[:] = (np.floor(along * (n_steps - 1)) + 1) / n_steps
+            along[:, :n_low], along[:, n_low : n_low + n_high] = 0, 1
+        shuffled = rng.permuted(shares, axis=2).transpose(1, 2, 0)
+        return np.ascontiguousarray(shuffled) * self.window.upper
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,272 @@
+import pickle
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from sktda_rank import (
+    AlphaPersistence,
+    Ball,
+    Box,
+    Diagram,
+    PointPattern,
+    Polygon,
+    RankCSRTest,
+    RankFunctionVectorizer,
+    simulate,
+)
+
+SQUARE = Box([0, 0], [1, 1])
+QUICK = {"n_mean": 40, "n_simulations": 99}
+REGULAR = simulate.strauss(100, 0.06, 0, random_state=0)
+
+
+def result_of(pattern, **options):
+    return RankCSRTest(**{"random_state": 0, **options}).fit([pattern]).test([pattern])[0]
+
+
+def slope(x, y):
+    return np.exp(-2 * x)
+
+
+def uniform(n, window, step=0.0, stated=True):
+    def draw(rng):
+        points = window.sample(n, rng)
+        return PointPattern(
+            np.rint(points / step) * step if step else points, window if stated else None
+        )
+
+    return draw
+
+
+STRAUSS = partial(simulate.strauss, radius=0.1, gamma=0.3, n_sweeps=5)
+NULLS = {
+    "fitted": (uniform(40, SQUARE), {}),
+    "other count": (uniform(10, SQUARE), {}),
+    "thin box": (uniform(40, Box([5, 5], [9, 5.25])), {}),
+    "no window": (uniform(20, Box([0, 0], [3, 1]), stated=False), {}),
+    "3D": (uniform(25, Ball([0, 0, 0], 1)), {}),
+    "polygon": (uniform(30, Polygon([[0, 0], [3, 0], [1, 1], [0, 3]])), {}),
+    "torus": (uniform(20, Box([0, 0], [1, 1], periodic=True)), {}),
+    "rounded": (uniform(60, SQUARE, step=0.05), {}),
+    "rounded, no window": (uniform(60, SQUARE, step=0.05, stated=False), {}),
+    "intensity": (
+        lambda rng: simulate.inhomogeneous_poisson(slope, n_points=40, random_state=rng),
+        {"intensity": slope},
+    ),
+    "simulator": (lambda rng: STRAUSS(30, random_state=rng), {"null": STRAUSS}),
+    "paper": (uniform(40, SQUARE), {"statistic": "paper", "homology_dimensions": 0}),
+}
+
+
+@pytest.mark.parametrize("name", NULLS)
+def test_false_alarms_are_near_alpha(name):
+    # Ten calibrations of 99 and 300 patterns leave a standard error of 2.6 points at alpha = 0.2.
+    (draw, options), rng, flags = NULLS[name], np.random.default_rng(0), []
+    for seed in range(10):
+        test = RankCSRTest(window=None, alpha=0.2, random_state=seed, **QUICK, **options)
+        flags.append(test.fit([uniform(40, SQUARE)(rng)]).predict([draw(rng) for _ in range(30)]))
+    assert 0.12 <= np.mean(flags) <= 0.28
+
+
+@pytest.fixture(scope="module")
+def measured(shared_data, windows_in):
+    def load(name):
+        points = np.loadtxt(
+            shared_data / f"patterns_2d/{name}.csv", delimiter=",", skiprows=1, usecols=(0, 1)
+        )
+        entry = windows_in("patterns_2d")[name]
+        window = (
+            Polygon(entry["rings"][0]["vertices"])
+            if "rings" in entry
+            else Box(*np.transpose(entry["box"]))
+        )
+        return PointPattern(points, window)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("name", "direction"), [("cells", "more regular"), ("redwood", "more clustered")]
+)
+def test_cells_and_redwoods_are_flagged(measured, name, direction):
+    result = result_of(measured(name))
+    assert result.pvalue <= 0.01
+    assert result.findings[0].direction == direction
+
+
+def test_japanese_pines_are_not_flagged(measured):
+    result = result_of(measured("japanesepines"))
+    assert result.pvalue > 0.1
+    assert "rounded to 0.01," in result.explanation
+
+
+def test_chorleys_duplicates_are_reported(measured):
+    result = result_of(measured("chorley"), **QUICK)
+    assert (result.flagged, result.n_duplicates) == (True, 330)
+    assert "330 of 1036" in result.explanation
+
+
+def test_the_papers_test_reproduces_its_cutoffs_and_the_prototypes_power(shared_data):
+    expected = {
+        "csr": (2, 3),
+        "strauss": (63, 20),
+        "matern": (100, 100),
+        "baddeley_silverman": (99, 88),
+    }
+    for k, cutoff in enumerate([0.05, 0.01]):
+        test = RankCSRTest(k, window=SQUARE, n_points=100, statistic="paper", random_state=0).fit()
+        assert test.thresholds_[k] == pytest.approx(cutoff, rel=0.3)
+        for model, rates in expected.items():
+            flags = test.predict(np.load(shared_data / f"paper_models/{model}.npy"))
+            assert 100 * flags.mean() == pytest.approx(rates[k], abs=10)
+
+
+@pytest.mark.parametrize(
+    ("intensity", "direction"),
+    [(lambda x, y: 1.0 * (np.hypot(x - 0.5, y - 0.5) > 0.22), "a void"), (slope, "a trend")],
+)
+def test_the_explanation_names_a_void_and_a_trend(intensity, direction):
+    patterns = [
+        simulate.inhomogeneous_poisson(intensity, n_points=100, random_state=s) for s in range(20)
+    ]
+    results = RankCSRTest(random_state=0).fit(patterns).test(patterns)
+    assert sum(r.flagged and r.findings[0].direction == direction for r in results) >= 16
+
+
+def test_the_explanation_finds_the_hard_cores_radius_in_the_datas_unit():
+    for pattern in (
+        PointPattern(1000 * REGULAR.points, Box([0, 0], [1000, 1000])),
+        1000 * REGULAR.points,
+    ):
+        finding = next(f for f in result_of(pattern).findings if f.part == "pairs")
+        assert finding.direction == "more regular"
+        assert 15 < finding.radii[0] <= 30 <= finding.radii[1] * 1.05 < 45
+
+
+@pytest.mark.parametrize("kind", ["square", "hexagonal", "fcc"])
+@pytest.mark.parametrize("stated", [True, False])
+def test_an_exact_lattice_is_not_excused_as_rounding(kind, stated):
+    crystal = simulate.lattice(kind, 3 if kind == "fcc" else 7)
+    result = result_of(crystal if stated else crystal.points, **QUICK)
+    assert (result.pvalue, result.findings[0].direction) == (0.01, "more regular")
+
+
+def test_ties_count_against_rejecting():
+    same = [Diagram({0: [[0, 1], [0, 2]], 1: [[1, 2]]})] * 148
+    test = RankCSRTest(null="empirical").fit(same)
+    assert test.pvalues([same[0], Diagram({0: [[0, 0.1]] * 9, 1: []})]).tolist() == [1, 0.01]
+
+
+def test_the_threshold_is_where_the_verdict_changes():
+    patterns = [simulate.strauss(50, 0.06, 0.5, n_sweeps=10, random_state=s) for s in range(60)]
+    for statistic in ("multiscale", "paper"):
+        results = (
+            RankCSRTest(statistic=statistic, random_state=0, **QUICK).fit(patterns).test(patterns)
+        )
+        past = [any(r.statistics[p] > t for p, t in r.thresholds.items()) for r in results]
+        assert past == [r.flagged for r in results] == [bool(r.findings) for r in results]
+        assert 0 < sum(past) < 60
+
+
+def test_a_pvalue_depends_on_neither_batch_nor_order_nor_unit_nor_position():
+    patterns = [simulate.binomial(n, random_state=n) for n in (30, 31)]
+    patterns += [patterns[0].points, simulate.binomial(30, random_state=0)]
+    together = RankCSRTest(random_state=1, **QUICK).fit(patterns[::-1]).pvalues(patterns)
+    assert [result_of(p, random_state=1, **QUICK).pvalue for p in patterns] == together.tolist()
+    moved = [
+        PointPattern(1e-6 * (patterns[0].points + 7), Box([7e-6] * 2, [8e-6] * 2)),
+        1e5 * patterns[2] - 3,
+    ]
+    assert [result_of(p, random_state=1, **QUICK).pvalue for p in moved] == together[
+        [0, 2]
+    ].tolist()
+
+
+def test_fit_needs_no_patterns_and_never_takes_them_for_the_null():
+    planned = RankCSRTest(window=SQUARE, n_points=100, random_state=0, **QUICK).fit()
+    fitted = RankCSRTest(random_state=0, **QUICK).fit([REGULAR] * 200)
+    assert planned.thresholds_ == fitted.thresholds_
+    assert fitted.predict([REGULAR]).all()
+
+
+@pytest.mark.parametrize("convert", [list, AlphaPersistence().transform])
+def test_an_empirical_null_flags_what_differs_from_it(convert):
+    regular = convert([STRAUSS(50, gamma=0.05, n_sweeps=20, random_state=s) for s in range(250)])
+    test = RankCSRTest(null="empirical", random_state=0).fit(regular[:150])
+    assert test.predict(regular[150:]).mean() < 0.15
+    assert test.predict([simulate.binomial(50, random_state=s) for s in range(10)]).all()
+    with pytest.raises(ValueError, match="Pattern 0: It has 100 points"):
+        test.predict([REGULAR])
+
+
+def test_a_simulator_may_take_positions_and_vary_its_count():
+    def poisson(n, window, rng):
+        return rng.random((rng.poisson(n), 2))
+
+    assert result_of(REGULAR.points, null=poisson, **QUICK).flagged
+
+
+def test_a_users_vectorizer_sets_the_grid_and_is_not_changed():
+    vectorizer = RankFunctionVectorizer(resolution=6, grid_range=(0, 0.2))
+    result = pickle.loads(pickle.dumps(result_of(REGULAR.points, vectorizer=vectorizer, **QUICK)))
+    np.testing.assert_allclose(result.envelope.observed.grids[1].edges, np.linspace(0, 0.2, 7))
+    assert not hasattr(vectorizer, "grids_")
+
+
+def test_the_rank_statistic_uses_rank_functions_alone():
+    assert list(result_of(REGULAR, statistic="rank", **QUICK).statistics) == [
+        "combined",
+        "H0",
+        "H1",
+    ]
+
+
+def test_the_envelope_is_left_just_when_its_pvalue_is_small():
+    patterns = [simulate.binomial(40, random_state=seed) for seed in range(120)]
+    results = RankCSRTest(alpha=0.2, random_state=0, **QUICK).fit(patterns).test(patterns)
+    bands = [result.envelope for result in results]
+    left = [any(values.any() for values in band.excursions.values.values()) for band in bands]
+    pvalues = np.array([band.pvalue for band in bands])
+    assert not np.any(left & (pvalues > 0.2))
+    assert np.mean(np.array(left)[pvalues <= 0.1]) > 0.9
+    assert stats.kstest(pvalues, "uniform").statistic < 0.25
+
+
+def test_corrections_keep_the_true_alarm_and_refuse_what_they_cannot_reach():
+    patterns = [REGULAR, *(simulate.binomial(100, random_state=seed) for seed in range(39))]
+    test = RankCSRTest(random_state=0).fit(patterns)
+    assert test.pvalues(patterns, correction="holm")[0] == pytest.approx(0.04)
+    assert test.predict(patterns, correction="bh")[0]
+    with pytest.raises(ValueError, match="shared by 80 tests. Use at least 1599"):
+        test.predict(patterns * 2, correction="holm")
+
+
+@pytest.mark.parametrize(
+    ("options", "X", "message"),
+    [
+        ({"n_simulations": 18}, [REGULAR], "can never reach alpha"),
+        ({"n_simulations": 19, "statistic": "paper"}, [REGULAR], "Use at least 39"),
+        ({"alpha": 1.5}, [REGULAR], "alpha"),
+        ({"statistic": "ripley"}, [REGULAR], "statistic"),
+        ({"null": "poison"}, [REGULAR], "null"),
+        ({}, None, "n_points and window"),
+        ({}, [REGULAR, np.eye(2)], "Pattern 1: 2 points are too few"),
+        ({}, [np.eye(5)], "Pattern 0: .*2 or 3 dimensions"),
+        ({}, [np.c_[np.arange(9), np.zeros(9)]], "Pattern 0: .*axis 1"),
+        ({"window": Box([0, 0], [0.5, 1])}, [REGULAR.points], r"Pattern 0 has \d+ points outside"),
+        ({"intensity": slope}, [REGULAR.points], "needs a window"),
+        ({"intensity": lambda x, y: x - 0.5}, [REGULAR], "intensity is negative"),
+        ({"null": "empirical"}, [REGULAR] * 10, "too small"),
+        ({"null": lambda: 0}, [REGULAR], "must take"),
+        ({"null": lambda n, w, r: None}, [REGULAR], "simulator returned a NoneType"),
+        ({"null": lambda n, w, r: r.random((n, 3))}, [REGULAR], "simulator returned"),
+        ({"null": lambda n, w, r: 2 * r.random((n, 2))}, [REGULAR], "points outside"),
+        ({"null": lambda n, w, r: r.random((7, 2))}, [REGULAR], "7 points when asked for 100"),
+        ({"null": lambda n, w, r: REGULAR}, [REGULAR], "same pattern every time"),
+    ],
+)
+def test_what_cannot_be_tested_is_named(options, X, message):
+    with pytest.raises(ValueError, match=message):
+        RankCSRTest(**{**QUICK, **options}).fit(X)

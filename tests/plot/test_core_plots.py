@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from sktda_rank import (
+    Ball,
+    Box,
+    Diagram,
+    Polygon,
+    RankCSRTest,
+    RankFunctionVectorizer,
+    plot,
+    simulate,
+)
+
+
+@pytest.mark.parametrize(
+    "window", [Box([0, 0], [2, 1]), Ball([0, 0], 1), Polygon([[0, 0], [1, 0], [0, 1]])], ids=repr
+)
+def test_a_pattern_is_drawn_with_its_balls_and_marks(window):
+    pattern = simulate.binomial(20, window, random_state=0)
+    ax = plot.pattern(pattern, radius=0.1, highlight=[3, 5])
+    np.testing.assert_allclose(ax.collections[0].get_widths(), 0.2)
+    np.testing.assert_array_equal(ax.lines[1].get_xydata(), pattern.points[[3, 5]])
+    assert window.contains(np.concatenate([line.get_xydata() for line in ax.lines[2:]])).all()
+
+
+def test_a_box_in_3d_has_twelve_edges():
+    assert len(plot.pattern(simulate.lattice("fcc", 2)).lines) == 1 + 12
+
+
+def test_an_infinite_bar_is_drawn_above_the_finite_ones():
+    deaths = plot.diagram(Diagram({0: [[0, 1], [0, np.inf]]})).collections[0].get_offsets()[:, 1]
+    assert 1 == deaths[0] < deaths[1] < np.inf
+
+
+def test_b_runs_upward_and_negative_values_centre_the_colours():
+    vectorizer = RankFunctionVectorizer(resolution=2, grid_range=(0, 2), balance=False)
+    rows = vectorizer.fit_transform([Diagram({1: [[0, 2], [0, 1]]})])
+    counts, negated = vectorizer.inverse_transform(np.r_[rows, -rows])
+    mesh = plot.rank_function(counts).collections[0]
+    np.testing.assert_allclose(mesh.get_array().filled(-1), [[2, -1], [1, 1]])
+    assert plot.rank_function(negated).collections[0].get_clim() == pytest.approx((-2, 2))
+
+
+def test_group_labels_stay_text():
+    ax = plot.scores([[0, 1], [1, 0]], ["_first", r"$\bad{$"])
+    ax.figure.canvas.draw()
+    assert len(ax.get_legend().get_texts()) == 2
+
+
+def test_a_result_is_drawn_with_its_threshold_and_its_excursions():
+    patterns = [simulate.strauss(100, 0.05, 0.3, random_state=0)]
+    (result,) = RankCSRTest(random_state=0).fit(patterns).test(patterns)
+    assert plot.null_distribution(result).lines[0].get_xdata()[0] == result.thresholds["combined"]
+    n_outside = np.count_nonzero(result.envelope.excursions.values[0])
+    assert len(plot.envelope(result, 0).lines[1].get_xdata()) == n_outside > 0
+    drawn = plot.envelope(result, 1).collections[0].get_array()
+    np.testing.assert_array_equal(drawn, result.envelope.excursions.matrix(1).T)

@@ -1,0 +1,77 @@
+"""The default grid, on the four kinds of data that defeat simple rules."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sktda_rank import (
+    AlphaPersistence,
+    Diagram,
+    RankFunctionVectorizer,
+    WeightedFunctionalPCA,
+    simulate,
+)
+
+
+def accuracy(first, second, bare, n_components=3, **options):
+    diagrams = AlphaPersistence().transform([*first, *second])
+    if bare:
+        diagrams = [Diagram(diagram.bars) for diagram in diagrams]
+    steps = (
+        RankFunctionVectorizer(**options),
+        WeightedFunctionalPCA(n_components),
+        StandardScaler(),
+        LogisticRegression(),
+    )
+    labels = [0] * len(first) + [1] * len(second)
+    return cross_val_score(make_pipeline(*steps), diagrams, labels, cv=3).mean()
+
+
+BARE = pytest.mark.parametrize("bare", [False, True], ids=["own", "foreign"])
+
+
+@BARE
+@pytest.mark.parametrize("share", [0.2, 1])
+def test_stray_points_do_not_hide_repulsion(share, bare):
+    rng = np.random.default_rng(0)
+
+    def draw(gamma):
+        points = simulate.strauss(100, 0.06, gamma, n_sweeps=20, random_state=rng).points
+        strays = rng.uniform(10, 100, (2, 2)) * rng.choice([-1, 1], (2, 2))
+        return np.r_[points[2:], strays] if rng.random() < share else points
+
+    assert accuracy(*([draw(gamma) for _ in range(30)] for gamma in (1, 0.2)), bare) >= 0.95
+
+
+@BARE
+def test_one_vacancy_in_a_crystal_is_seen(bare):
+    rng = np.random.default_rng(0)
+    crystals = [
+        simulate.lattice("hexagonal", (16, 9), noise=0.02, random_state=rng) for _ in range(60)
+    ]
+    inner = np.linalg.norm(crystals[0].points - 8, axis=1) < 4
+    vacant = [np.delete(c.points, rng.choice(np.flatnonzero(inner)), axis=0) for c in crystals[30:]]
+    # Thermal noise outweighs one vacancy on any grid, and takes the first few components.
+    assert accuracy(crystals[:30], vacant, bare, 10) >= 0.95
+    assert accuracy(crystals[:30], vacant, bare, 10, grid_range=(0, 0.62)) < 0.95
+
+
+@pytest.mark.parametrize(("n_clusters", "scale"), [(10, 0.01), (4, 0.001)])
+def test_tight_clusters_keep_their_lifetime(n_clusters, scale):
+    rng = np.random.default_rng(0)
+    patterns = rng.random((20, n_clusters, 1, 2)) + rng.normal(0, scale, (20, n_clusters, 25, 2))
+    diagrams = AlphaPersistence().transform(patterns.reshape(20, -1, 2))
+    for k, grid in RankFunctionVectorizer().fit(diagrams).grids_.items():
+        bars = np.concatenate([diagram.bars[k] for diagram in diagrams])
+        bars = bars[np.isfinite(bars[:, 1])]
+        assert np.diff(bars.clip(*grid.edges[[0, -1]])).sum() >= 0.95 * np.diff(bars).sum()
+
+
+@pytest.mark.parametrize(("kind", "cells"), [("hexagonal", 8), ("fcc", 4)])
+def test_a_crystals_columns_mostly_vary(kind, cells):
+    crystals = [simulate.lattice(kind, cells, noise=0.03, random_state=seed) for seed in range(20)]
+    rows = RankFunctionVectorizer(1).fit_transform(AlphaPersistence().transform(crystals))
+    assert (rows.std(axis=0) > 1e-9).mean() > 0.5
