@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 FloatArray = NDArray[np.float64]
-IndexArray = NDArray[np.signedinteger[Any]]
+IndexArray = NDArray[np.integer[Any]]
+Index = int | np.integer[Any]
 BoolArray = NDArray[np.bool_]
 ObjectArray = NDArray[np.object_]
 Seed = int | np.random.Generator | np.random.RandomState | np.random.SeedSequence | None

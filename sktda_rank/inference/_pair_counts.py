@@ -45,8 +45,8 @@ def _by_cell(
     starts, table = np.zeros(stride + 3, np.int64), np.zeros((n_points, 4))
     for cell in cells:
         starts[cell + 2] += 1
-    for cell in range(stride + 1):
-        starts[cell + 2] += starts[cell + 1]
+    for slot in range(2, len(starts)):
+        starts[slot] += starts[slot - 1]
     for row, cell in enumerate(cells):
         for axis in range(dimension):
             table[starts[cell + 1], axis] = points[row, axis]

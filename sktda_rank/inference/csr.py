@@ -135,8 +135,9 @@ class RankCSRTest(MonteCarloTest):
         check_testable(n_points, window.dimension)
         if self._simulator is not None:
             return SimulatorNull(n_points, window, (), self._simulator, window.dimension)
-        movable = isinstance(window, Box) and self.intensity is None
-        return WindowNull(n_points, at_origin(window) if movable else window, (), self.intensity)
+        if isinstance(window, Box) and self.intensity is None:
+            window = at_origin(window)
+        return WindowNull(n_points, window, (), self.intensity)
 
     def _cases(self, X: Any) -> Iterator[Case]:
         if self.null == "empirical":

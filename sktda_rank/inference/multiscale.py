@@ -21,7 +21,7 @@ COMBINED = "combined"
 REGULAR, CLUSTERED, VOID, TREND = "more regular", "more clustered", "a void", "a trend"
 
 # Repulsion has the most weight, as it is the subtlest: a count can fall only so far below its mean.
-_WEIGHTS = {
+_WEIGHTS: dict[str, Any] = {
     "pairs": {REGULAR: 12.0, CLUSTERED: 2.0},
     "H0 curve": {REGULAR: 0.5, CLUSTERED: 0.5},
     "H0 area": {REGULAR: 4.0, CLUSTERED: 1.0},

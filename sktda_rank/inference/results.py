@@ -83,8 +83,10 @@ class RankTestResult:
         pvalue = min(1.0, len(thresholds) * min(pvalues[part] for part in thresholds))
         flagged = pvalue <= alpha * (1 + 1e-12)
         findings = tuple(
-            found._replace(radii=found.radii and tuple(r * case.unit for r in found.radii))
-            for found in (statistic.findings(measured, thresholds) if flagged else ())
+            Finding(part, direction, radii and (radii[0] * case.unit, radii[1] * case.unit))
+            for part, direction, radii in (
+                statistic.findings(measured, thresholds) if flagged else ()
+            )
         )
         return cls(
             *(pvalue, flagged, alpha, statistics, pvalues, thresholds, findings),

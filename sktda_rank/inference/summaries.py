@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class PairCounts:
 
         point_sets = [pattern.points for pattern in patterns]
         stacked, bounds = np.concatenate(point_sets), np.cumsum([0, *map(len, point_sets)])
-        weights = np.full(len(stacked), 0.5)
+        weights: Any = np.full(len(stacked), 0.5)
         if isinstance(self.window, Box) and any(self.window.periodic):
             # A pair across a face appears twice, each time with one end at home.
             stacked, periodic = self.window.wrap(stacked), np.array(self.window.periodic)

@@ -239,7 +239,7 @@ def test_corrections_keep_the_true_alarm_and_refuse_what_they_cannot_reach():
     test = RankCSRTest(random_state=0).fit(patterns)
     assert test.pvalues(patterns, correction="holm")[0] == pytest.approx(0.04)
     assert test.predict(patterns, correction="bh")[0]
-    with pytest.raises(ValueError, match="shared by 80 tests. Use at least 1599"):
+    with pytest.raises(ValueError, match=r"shared by 80 tests\. Use at least 1599"):
         test.predict(patterns * 2, correction="holm")
 
 

@@ -16,12 +16,12 @@ from sktda_rank import (
 )
 
 
-def accuracy(first, second, bare, n_components=3, **options):
+def accuracy(first, second, bare, n_components=3):
     diagrams = AlphaPersistence().transform([*first, *second])
     if bare:
         diagrams = [Diagram(diagram.bars) for diagram in diagrams]
     steps = (
-        RankFunctionVectorizer(**options),
+        RankFunctionVectorizer(),
         WeightedFunctionalPCA(n_components),
         StandardScaler(),
         LogisticRegression(),
@@ -56,7 +56,8 @@ def test_one_vacancy_in_a_crystal_is_seen(bare):
     vacant = [np.delete(c.points, rng.choice(np.flatnonzero(inner)), axis=0) for c in crystals[30:]]
     # Thermal noise outweighs one vacancy on any grid, and takes the first few components.
     assert accuracy(crystals[:30], vacant, bare, 10) >= 0.95
-    assert accuracy(crystals[:30], vacant, bare, 10, grid_range=(0, 0.62)) < 0.95
+    diagrams = AlphaPersistence().transform([*crystals[:30], vacant[0]])
+    assert RankFunctionVectorizer().fit(diagrams).grids_[1].edges[-1] > 0.95
 
 
 @pytest.mark.parametrize(("n_clusters", "scale"), [(10, 0.01), (4, 0.001)])

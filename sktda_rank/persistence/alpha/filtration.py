@@ -4,12 +4,12 @@ This Delaunay-Čech filtration has the diagram of the alpha filtration (Bauer an
 2017). Unlike circumradii, its values stay accurate on flat cells.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sktda_rank._compile import inlined, kernel
-from sktda_rank._typing import FloatArray, IndexArray
+from sktda_rank._typing import FloatArray, Index, IndexArray
 from sktda_rank.persistence.alpha.vectors import (
     Axes,
     Point,
@@ -44,7 +44,7 @@ class _Faces(NamedTuple):
     values: FloatArray
     heads: IndexArray
     successors: IndexArray
-    count: IndexArray
+    n_used: IndexArray  # one number, which a tuple could not let grow
 
 
 @kernel
@@ -112,7 +112,7 @@ def filter_cells(
             cofaces[facet, 1 - is_new] = cell
             n_seen += is_new
         cell_values[cell] = value
-    n_edges = edges.count[0]
+    n_edges = edges.n_used[0]
     return Filtration(
         edges.rows[:n_edges],
         edges.values[:n_edges],
@@ -134,7 +134,7 @@ def _no_faces(room: int, least_slots: int) -> _Faces:
 
 
 @inlined
-def _number(faces: _Faces, first: int, second: int, third: int, stride: int) -> tuple[int, bool]:
+def _number(faces: _Faces, first: int, second: int, third: Index, stride: int) -> tuple[Any, bool]:
     """Give a face's number, and whether it is new."""
     # Faces near in space have near numbers, and this hash keeps them near in memory.
     slot = np.uint32((stride * first + second) & (len(faces.heads) - 1))
@@ -143,8 +143,8 @@ def _number(faces: _Faces, first: int, second: int, third: int, stride: int) -> 
         if (rows[face, 0] == first) & (rows[face, 1] == second) & (rows[face, 2] == third):
             return face, False
         face = faces.successors[face]
-    face = np.uint32(faces.count[0])
-    faces.count[0] += 1
+    face = np.uint32(faces.n_used[0])
+    faces.n_used[0] += 1
     rows[face, 0], rows[face, 1], rows[face, 2] = first, second, third
     faces.successors[face], faces.heads[slot] = faces.heads[slot], face
     return face, True

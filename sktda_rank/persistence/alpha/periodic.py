@@ -111,7 +111,10 @@ def _home_cells(
         cover = points[owners] + shifts @ periods
         order = curve_order(cover, axes)
         status, cells, on_hull, _ = triangulate(cover[order], 0.0, axes)
-        at_home, is_final = ~shifts.any(axis=1), exposed.any() or not len(checked[1])
+        at_home, is_final = (
+            np.count_nonzero(shifts, axis=1) == 0,
+            exposed.any() or not len(checked[1]),
+        )
         if status == DONE and not is_final:
             wide, escapes = _wide_cells(cover[order], cells, at_home[order], *checked, layer, axes)
             exposed[owners[order[(wide | on_hull) & at_home[order]]]] = True

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sktda_rank._compile import inlined, kernel
-from sktda_rank._typing import FloatArray
+from sktda_rank._typing import FloatArray, Index
 from sktda_rank.persistence.alpha.bars import Frame
 from sktda_rank.persistence.alpha.delaunay.curve import curve_order
 from sktda_rank.persistence.alpha.limits import HORIZON
@@ -60,7 +60,7 @@ def horizon(points: FloatArray, axes: Axes) -> float:
 
 
 @kernel
-def jittered(points: FloatArray, amplitude: float, seed: int) -> FloatArray:
+def jittered(points: FloatArray, amplitude: float, seed: Index) -> FloatArray:
     """Move each coordinate by up to `amplitude`, the same way on every run.
 
     Only the choice of cells sees these points. They spare a lattice the slow exact predicates.

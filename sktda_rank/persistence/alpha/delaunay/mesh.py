@@ -8,7 +8,7 @@ of the convex hull is joined to the vertex `INFINITY`, so that every cell has al
 import numpy as np
 
 from sktda_rank._compile import inlined
-from sktda_rank._typing import FloatArray, IndexArray
+from sktda_rank._typing import FloatArray, Index, IndexArray
 from sktda_rank.persistence.alpha.delaunay.predicates import in_sphere, orientation
 from sktda_rank.persistence.alpha.vectors import Axes, Point, point_at
 
@@ -29,7 +29,7 @@ def facet_of(mesh: IndexArray, cell: int, side: int, axes: Axes) -> tuple[int, .
 
 
 @inlined
-def _across(mesh: IndexArray, cell: int, side: int, axes: Axes) -> int:
+def _across(mesh: IndexArray, cell: Index, side: int, axes: Axes) -> int:
     return int(np.int64(mesh[cell, len(axes) + 1 + side]))
 
 
@@ -183,7 +183,7 @@ def link_tetrahedra(mesh: IndexArray, cells: IndexArray, table: IndexArray, stam
 
 @inlined
 def _directed_edge(start: int, end: int) -> int:
-    return np.int64(start) << 32 | np.int64(end)
+    return int(np.int64(start) << 32 | np.int64(end))
 
 
 @inlined

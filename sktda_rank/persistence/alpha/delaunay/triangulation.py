@@ -108,14 +108,14 @@ def _insert_all(
             n_free, n_rows = n_free + 1, n_rows + 1
         n_free -= n_walls
         for wall in range(n_walls):
-            raise_cell(mesh, free[n_free + wall], np.int64(walls[wall]), apex, axes)
+            raise_cell(mesh, free[n_free + wall], int(np.int64(walls[wall])), apex, axes)
         if len(axes) == 2:
             link_triangles(mesh, free[n_free : n_free + n_walls], starting_at)
         else:
             while len(table) < 8 * n_walls:
                 table = np.full((4 * len(table), 2), -1)
             link_tetrahedra(mesh, free[n_free : n_free + n_walls], table, step)
-        cell = np.int64(free[n_free])
+        cell = int(np.int64(free[n_free]))
     return n_rows, n_repeated
 
 
