@@ -32,9 +32,7 @@ def labels_from_table(table: Path, column: str | None, files: list[str]) -> Labe
         found = [
             by_key[key] for key in keys if key in by_key and (uses[key] == 1 or key == keys[0])
         ]
-        if not found:
-            raise ValueError(f"{table} has no label for {file}. Add a row with that path.")
-        labels[file] = found[0]
+        labels[file] = found[0] if found else {}
     return labels
 
 
@@ -42,7 +40,7 @@ def label_of(labels: Labels, source: str, frame: int) -> str:
     """Give a frame's own label, or else its file's."""
     label = labels[source].get(frame, labels[source].get(None))
     if label is None:
-        raise ValueError(f"Frame {frame} has no label.")
+        raise ValueError(f"Frame {frame} has no label. Add a row for it, with the file's path.")
     return label
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from sktda_rank._extras import require
 from sktda_rank.io._dialect import LINE, Table, lines_of, split_rows
 from sktda_rank.io._frames import Values
-from sktda_rank.io._numbers import MISSING, is_missing
+from sktda_rank.io._numbers import MISSING, as_float, is_missing, is_number
 
 # Characters given to pandas at once. A piece that it cannot vouch for is cut to the next size,
 # and at last read by row, so that a few odd rows do not slow down the rest.
@@ -24,17 +24,23 @@ _COMMENT = re.compile(r'(?:^|[\r\n])[ \t"]*#')
 def parse_file(path: Path, content: mmap.mmap, table: Table) -> Values | None:
     """Give the values of a whole file, or None if any row needs a closer look."""
     above, delimiter = table.preamble, table.delimiter
-    # pandas would skip a quoted line break above the data as part of one line.
-    has_open_quote = any(line.count('"') % 2 for line in lines_of(above))
-    if has_open_quote or content.find(b"#", len(above)) >= 0:
+    if content.find(b"#", len(above)) >= 0:
         return None
-    return _parse(
+    first = table.layout.data[0]
+    values = _parse(
         table,
         lambda: content[:].count(delimiter.encode()) - above.count(delimiter),
         path.resolve(),
-        skiprows=table.layout.data[0].line - 1,
+        skiprows=first.line - 1,
         compression=None,
     )
+    # pandas counts lines differently after stray quotes or carriage returns in a title.
+    starts_right = values is not None and all(
+        is_number(first.cell(index))
+        and np.allclose(values[role][0], as_float(first.cell(index)), 1e-12, 0)
+        for role, index in table.layout.measures.items()
+    )
+    return values if starts_right else None
 
 
 def parse_pieces(

@@ -64,7 +64,7 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_TEXT_BYTES:
         raise ValueError(
             f"The file holds more than {MAX_TEXT_BYTES / 2**30:g} GiB of text, the limit for a "
-            "table. Split it, or save it as .npy."
+            "table that is not plain UTF-8 with clean rows. Split it, or save it as .npy."
         )
     return decode(data)
 

@@ -142,7 +142,9 @@ def _aligned_names(header: Row, data: Sequence[Row], is_aligned: bool) -> list[s
     width = _usual_width(data)
     if width == len(names) + 1 and _has_row_names(data):
         return ["", *names]
-    if width > len(names) or (is_aligned and max(row.width for row in data) < len(names)):
+    # Spare names are harmless, unless spaces split a name or a row of data has joined the header.
+    has_spare = max(len(row.cells) for row in data) < len(names)
+    if width > len(names) or (has_spare and (is_aligned or header.numeric)):
         line = next(row.line for row in data if row.width == width)
         raise ValueError(
             f"line {line}: This row has {width} values, but the header on line {header.line} has "

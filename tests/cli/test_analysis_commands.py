@@ -112,7 +112,7 @@ def test_labels_are_matched_by_path_name_or_stem(run, phases, spell):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,label\ngas0.csv,a\n", "no label for gas/gas1.csv"),
+        ("file,label\ngas0.csv,a\n", "gas/gas1.csv: Frame 0 has no label"),
         ("file,label\ngas0.csv,a\ngas0.csv,b\n", "line 3: gas0.csv already has another label"),
         ("file,u,v\ngas0.csv,a,b\n", "--label-column"),
         ("gas0.csv,a\n", "needs a header"),

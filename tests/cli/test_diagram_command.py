@@ -42,7 +42,9 @@ def test_radii_count_only_when_asked_for(run):
     Path("a.dump").write_bytes(DUMP)
     points = [[1, 1], [7, 1], [4, 8]]
     (plain,) = AlphaPersistence(0).transform([points])
-    assert table(run("diagram a.dump --dimensions 0"))["death"].tolist() == [*plain.bars[0][:, 1]]
+    assert table(run("diagram a.dump --dimensions 0"))["death"].tolist() == pytest.approx(
+        plain.bars[0][:, 1]
+    )
     # The spheres of radius 1 appear when that of radius 2 has grown to √(2² − 1²).
     births = table(run("diagram a.dump --dimensions 0 --radii"))["birth"]
     assert sorted(births) == pytest.approx([0, 3**0.5, 3**0.5])

@@ -114,6 +114,7 @@ REFUSED = [
     ('x,y,note\n1,2,a\n3,4,"b\n5,6,c\n', "line 3: A quote is not closed"),
     ("x y area\n1.5 2.5 3.5\n1.5 3.5\n", "line 3: Expected 3 values"),
     ("cell id x y area\n" + rows("{i} {x} {y} 9.5"), "line 2: This row has 4 values"),
+    ("x,y,z1.5,2.5,3.5\n" + rows("{x},{y},{x}"), "line 2: .* the header on line 1 has 5"),
     ("area,mean\n" + BARE, "line 1: None of .* is known as x and y"),
     ("x,y,X\n" + rows("{x},{y},1"), "could each be x"),
     ("0,1\n" + BARE, "line 1: .* could be a point or the numbers of the columns"),
@@ -261,10 +262,19 @@ def large_from_4_kb(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "top", ["", "x,y\n", "\ufeffx,y\n", "# x y\n", 'Plot\n\n"x","y"\r\nµm,µm\n', '"a\nb"\nx,y\n']
+    "top",
+    [
+        "",
+        "x,y\n",
+        "\ufeffx,y\n",
+        "# x y\n",
+        'Plot\n\n"x","y"\r\nµm,µm\n',
+        '"a\nb"\nx,y\n',
+        "T\r\rx,y\n",
+    ],
 )
 def test_large_clean_table_loses_no_row_to_its_top(saved, large_from_4_kb, monkeypatch, top):
-    if '"a' not in top:
+    if not top.startswith(('"a', "T")):
         monkeypatch.delattr(delimited, "read_text")
     points = np.random.default_rng(0).integers(10, 100, (1000, 2))
     path = saved(top + "".join(f"{x},{y}\n" for x, y in points))
