@@ -88,6 +88,7 @@ verdicts, scores = (pd.read_csv(folder / name) for name in ("test.csv", "scores.
 figure, axes = plt.subplots(1, 4, figsize=(13, 3.4), layout="constrained")
 for ax, (name, pattern), pvalue in zip(axes[:3], patterns.items(), verdicts["pvalue"], strict=True):
     plot.pattern(pattern, ax=ax).set_title(f"Simulated, {name}: p = {pvalue:g}")
-plot.scores(scores[["PC1", "PC2"]], scores["label"], ax=axes[3]).set_title("Simulated phases")
+plot.scores(scores[["PC1", "PC2", "PC3"]], scores["label"], components=(1, 2), ax=axes[3])
+axes[3].set_title("Simulated phases")
 figure.savefig(folder / "demo.png", dpi=110)
 print(f"\nOpen {folder / 'test.html'}, {folder / 'pca.html'} and {folder / 'demo.png'}.")

@@ -21,14 +21,15 @@ MAX_COMPONENTS_DRAWN = 3
 
 def scores(pipeline: Pipeline, values: FloatArray, labels: list[str] | None) -> str:
     """Draw the leading scores beside the explained variance."""
-    figure = _new_figure(10, 4)
-    left, right = figure.subplots(1, 2, width_ratios=[2, 1])
+    figure, n_planes = _new_figure(11, 3.8), 2 if values.shape[1] > 2 else 1
+    *planes, right = figure.subplots(1, n_planes + 1, width_ratios=[2] * n_planes + [1])
     groups = None if labels is None else [printable(label) for label in labels]
     if values.shape[1] > 1:
-        plot.scores(values, groups, ax=left)
+        for first, ax in enumerate(planes):
+            plot.scores(values, groups, components=(first, first + 1), ax=ax)
     else:
-        scatter_groups(left, np.arange(len(values)), values[:, 0], groups)
-        left.set(xlabel="pattern", ylabel="PC1")
+        scatter_groups(planes[0], np.arange(len(values)), values[:, 0], groups)
+        planes[0].set(xlabel="pattern", ylabel="PC1")
     ratios = pipeline[-1].explained_variance_ratio_
     right.bar(np.arange(len(ratios)) + 1, 100 * ratios)
     right.locator_params(axis="x", integer=True)
