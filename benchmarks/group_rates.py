@@ -12,7 +12,6 @@ from sktda_rank import AlphaPersistence, Box, PointPattern, RankFunctionVectoriz
 from sktda_rank.inference.groups import compare_groups
 
 PYRAMIDAL = Path(__file__).resolve().parents[2] / "shared" / "data" / "pyramidal"
-LABELS = np.repeat([0, 1], 10)
 compare = partial(
     compare_groups, vectorizer=RankFunctionVectorizer(resolution=16), n_permutations=199
 )
@@ -26,12 +25,12 @@ def report(title, results):
     print(f"| {title} | {len(results)} | {' | '.join(rates)} |", flush=True)
 
 
-def two_groups(title, first, second, n_trials, rng):
-    plain, matched = [], []
+def two_groups(title, first, second, n_trials, rng, sizes=(10, 10)):
+    labels, plain, matched = np.repeat([0, 1], sizes), [], []
     for _ in range(n_trials):
-        patterns = [(first, second)[label](random_state=rng) for label in LABELS]
-        plain.append(compare(patterns, LABELS, random_state=rng))
-        matched.append(compare(patterns, LABELS, match_counts=True, random_state=rng))
+        patterns = [(first, second)[label](random_state=rng) for label in labels]
+        plain.append(compare(patterns, labels, random_state=rng))
+        matched.append(compare(patterns, labels, match_counts=True, random_state=rng))
     report(title, plain)
     report(f"{title}, match_counts", matched)
 
@@ -73,10 +72,12 @@ def main():
     n, rng = parser.parse_args().trials, np.random.default_rng(0)
     print("| Groups | Trials | Rejected, % | Any cell marked, % |")
     if PYRAMIDAL.is_dir():
-        pyramidal(2 * n, rng)
+        pyramidal(n, rng)
     nested(n, rng)
     sparse, dense = partial(simulate.poisson, 40), partial(simulate.poisson, 80)
     two_groups("Poisson 40 and Poisson 80", sparse, dense, n, rng)
+    for sizes in (5, 15), (15, 5):
+        two_groups(f"The same, in groups of {sizes}", sparse, dense, n, rng, sizes)
     few, many = (partial(simulate.thomas, 10, 0.05, size) for size in (4, 8))
     two_groups("Thomas, 4 and 8 points a cluster", few, many, n, rng)
     regular = partial(simulate.strauss, 80, 0.06, 0.4)

@@ -3,7 +3,7 @@ Where do two groups of patterns differ?
 =======================================
 
 Two simulated groups differ both in their counts and in their arrangement. Matching the counts
-leaves the arrangement: the repelling points join later, and close fewer small loops.
+leaves the arrangement: the repelling points join later, and close their loops at a common radius.
 """
 
 import matplotlib.pyplot as plt

@@ -35,13 +35,11 @@ print(observed)
 # Thinning removes it. The thinning is random, so look at how much the p-value depends on it.
 matched = [
     compare_groups(patterns, people["group"], match_counts=True, random_state=seed)
-    for seed in range(100)
+    for seed in range(20)
 ]
 print(matched[0])
 pvalues = np.array([result.pvalue for result in matched])
-print(
-    "Over 100 thinnings, the 5%, 50% and 95% points of p:", np.quantile(pvalues, [0.05, 0.5, 0.95])
-)
+print(f"Over 20 seeds, p runs from {pvalues.min():.2f} to {pvalues.max():.2f}.")
 
 # %%
 figure, axes = plt.subplots(2, 2, figsize=(10, 8), layout="constrained")

@@ -45,6 +45,11 @@ def check_image(values: ArrayLike) -> FloatArray:
     return image
 
 
+def has_two_phases(image: FloatArray) -> bool:
+    """Say whether no value lies between the lowest and the highest."""
+    return not ((image.min() < image) & (image < image.max())).any()
+
+
 def check_voxel_count(shape: tuple[int, ...]) -> None:
     """Refuse an array that memory would not hold through a computation."""
     if np.prod(shape, dtype=np.float64) > MAX_VOXELS:

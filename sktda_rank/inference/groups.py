@@ -8,16 +8,21 @@ import numpy as np
 from sklearn.base import clone
 
 from sktda_rank._checks import check_count, each_sample
-from sktda_rank._typing import FloatArray, IndexArray, Seed
+from sktda_rank._typing import FloatArray, Seed
 from sktda_rank.conversion import as_diagrams
 from sktda_rank.geometry import PointPattern, as_patterns
-from sktda_rank.inference.exchange import Design, class_means, design_of, encode, matched_in_count
+from sktda_rank.inference.anova import permutation_anova
+from sktda_rank.inference.columns import split_by_dimension
+from sktda_rank.inference.exchange import (
+    class_means,
+    design_of,
+    encode,
+    matched_counts,
+    thinned,
+)
 from sktda_rank.persistence.alpha import AlphaPersistence
 from sktda_rank.rank.function import RankFunction
 from sktda_rank.rank.vectorizer import RankFunctionVectorizer
-
-_VALUES_PER_BATCH = 2**21
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +33,7 @@ class GroupComparison:
     ----------
     pvalue : float
         For the hypothesis that the labels are exchangeable.
-    statistic : float
+    effect_size : float
         The share of the rank functions' variance that lies between the groups.
     means : dict from label to RankFunction
         Each group's mean.
@@ -54,7 +59,7 @@ class GroupComparison:
     """
 
     pvalue: float
-    statistic: float
+    effect_size: float
     means: Mapping[Any, RankFunction]
     explained: RankFunction
     local_pvalues: RankFunction
@@ -64,7 +69,7 @@ class GroupComparison:
 
     def __repr__(self) -> str:
         lines = [
-            f"{len(self.means)} groups explain {self.statistic:.1%} of the variance: "
+            f"{len(self.means)} groups explain {self.effect_size:.1%} of the variance: "
             f"p = {self.pvalue:.3g}, from permuting {self.permuted}."
         ]
         if self.mean_counts is not None:
@@ -81,6 +86,7 @@ def compare_groups(
     *,
     blocks: Any = None,
     match_counts: bool = False,
+    n_thinnings: int = 20,
     persistence: Any = None,
     vectorizer: RankFunctionVectorizer | None = None,
     n_permutations: int = 999,
@@ -104,6 +110,9 @@ def compare_groups(
     match_counts : bool, default=False
         Compare the arrangement of the points, whatever their number: patterns are thinned at
         random to the intensity of those that they trade labels with. This needs the patterns.
+    n_thinnings : int, default=20
+        With `match_counts`, a rank function is the mean over this many thinnings. One gives an
+        exact test for Poisson patterns, but a weaker one that depends much on the seed.
     persistence : transformer, optional
         Turns the samples into diagrams. By default `AlphaPersistence`.
     vectorizer : RankFunctionVectorizer, optional
@@ -137,25 +146,30 @@ def compare_groups(
         raise ValueError(
             "Every group has only one sample or block, so nothing shows how much a group varies."
         )
+    n_rounds = check_count(n_thinnings, "n_thinnings") if match_counts else 1
     if match_counts:
-        samples, design = matched_in_count(_patterns(samples, persistence), design, rng)
+        patterns = _patterns(samples, persistence)
+        targets, design = matched_counts(patterns, design)
+        pairs = list(zip(patterns, targets, strict=True))
+        samples = [thinned(pattern, count, rng) for pattern, count in pairs * n_rounds]
     if persistence is not None or isinstance(samples[0], PointPattern):
         step = AlphaPersistence() if persistence is None else persistence
         samples = list(step.transform(samples))
     samples = list(as_diagrams(samples))
     vectorizer = RankFunctionVectorizer() if vectorizer is None else clone(vectorizer)
-    rows = class_means(vectorizer.fit_transform(samples), design.units)
+    rows = class_means(vectorizer.fit_transform(samples), np.tile(design.units, n_rounds))
 
-    overall, largest, shares = _permuted_shares(rows, design, n_permutations, rng)
+    by_dimension = split_by_dimension(rows, vectorizer) if vectorizer.balance else [rows]
+    variation = permutation_anova(by_dimension, design, n_permutations, rng)
     counts = np.array([[diagram.n_points] for diagram in samples], dtype=np.float64)
-    mean_counts = class_means(counts, groups)[:, 0].tolist()
+    mean_counts = class_means(counts, np.tile(groups, n_rounds))[:, 0].tolist()
     means = vectorizer.inverse_transform(class_means(rows, design.groups))
     return GroupComparison(
-        pvalue=float(_share_reaching(overall, overall[0])),
-        statistic=float(overall[0]),
+        pvalue=variation.pvalue,
+        effect_size=variation.share,
         means=dict(zip(names, means, strict=True)),
-        explained=_on_grids(shares, vectorizer),
-        local_pvalues=_on_grids(_share_reaching(largest, shares), vectorizer),
+        explained=_on_grids(variation.local_shares, vectorizer),
+        local_pvalues=_on_grids(variation.local_pvalues, vectorizer),
         mean_counts=None if np.isnan(counts).any() else dict(zip(names, mean_counts, strict=True)),
         permuted=design.description,
         counts_matched=bool(match_counts),
@@ -168,44 +182,8 @@ def _patterns(samples: list[Any], persistence: Any) -> list[PointPattern]:
     return as_patterns(samples, getattr(persistence, "window", None))
 
 
-def _permuted_shares(
-    rows: FloatArray, design: Design, n_permutations: int, rng: np.random.Generator
-) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Give the share of variance between groups, overall and in the cell where it is largest.
-
-    Both arrays start with the true labels. The third array has their share in every cell.
-    """
-    deviations = rows - class_means(rows, design.strata)[design.strata]
-    # Rounding must not pass for variation where all the samples agree.
-    deviations[np.abs(deviations) <= _ROUNDING * np.abs(rows).max(axis=0)] = 0
-    # Sparse strata are noisy. Equal spreads keep them from drowning the others.
-    spreads = np.sqrt(class_means((deviations**2).sum(axis=1, keepdims=True), design.strata))
-    deviations /= np.where(spreads > 0, spreads, 1)[design.strata]
-    totals = (deviations**2).sum(axis=0)
-    divisors = np.where(totals > 0, totals, 1)
-
-    def between(assignments: IndexArray) -> FloatArray:
-        sizes = enumerate(np.bincount(design.groups))
-        return np.asarray(sum(((assignments == g) @ deviations) ** 2 / size for g, size in sizes))
-
-    observed = between(design.groups[None])
-    overall, largest = [observed.sum(axis=1)], [(observed / divisors).max(axis=1)]
-    batch = max(1, _VALUES_PER_BATCH // max(rows.shape))
-    for done in range(0, n_permutations, batch):
-        squares = between(design.shuffles(min(batch, n_permutations - done), rng))
-        overall.append(squares.sum(axis=1))
-        largest.append((squares / divisors).max(axis=1))
-    shares = np.concatenate(overall) / (totals.sum() or 1)
-    return shares, np.concatenate(largest), observed[0] / divisors
-
-
-def _share_reaching(values: FloatArray, levels: Any) -> Any:
-    """Give the share of `values` at or above each level, counting ties."""
-    return (len(values) - np.searchsorted(np.sort(values), levels - _ROUNDING)) / len(values)
-
-
 def _on_grids(cells: FloatArray, vectorizer: RankFunctionVectorizer) -> RankFunction:
     masses = vectorizer.masses_
-    blocks = np.split(cells, np.cumsum([len(block) for block in masses.values()])[:-1])
+    blocks = split_by_dimension(cells, vectorizer)
     values = {k: np.ma.masked_array(b, masses[k] == 0) for k, b in zip(masses, blocks, strict=True)}
     return RankFunction(vectorizer.grids_, values)

@@ -94,11 +94,6 @@ class ReferenceTable:
         _check_within(np.array([d.volume or np.nan for d in diagrams]), self.volumes, "volume")
         return self.vectorizer.transform(diagrams), counts
 
-    def blocks(self, rows: FloatArray) -> list[FloatArray]:
-        """Split rows into the columns of each homology dimension."""
-        sizes = [grid.n_cells for grid in self.vectorizer.grids_.values()]
-        return np.split(rows, np.cumsum(sizes)[:-1], axis=1)
-
     def features(self, rows: FloatArray, counts: FloatArray) -> FloatArray:
         """Add smooth non-linear functions of the rows. The linear ones serve beyond the draws."""
         scaled = self._scaled(rows, counts)

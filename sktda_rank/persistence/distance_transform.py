@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt
 from sktda_rank._checks import check_choice
 from sktda_rank._typing import BoolArray, FloatArray
 from sktda_rank.diagram import Diagram
-from sktda_rank.geometry.image import check_axis_lengths, check_periodic, each_image
+from sktda_rank.geometry.image import check_axis_lengths, check_periodic, each_image, has_two_phases
 from sktda_rank.persistence.cubical import image_diagram
 from sktda_rank.persistence.samplewise import SamplewiseTransformer
 
@@ -78,20 +78,21 @@ class DistanceTransformPersistence(SamplewiseTransformer):
     def _diagram(self, sample: FloatArray, dimensions: tuple[int, ...] | None) -> Diagram:
         voxel_size = check_axis_lengths(self.voxel_size, "voxel_size", sample.ndim)
         periodic = check_periodic(self.periodic, sample.ndim)
-        pores = _high_phase(sample) == (self.pore == "high")
+        pores = high_phase(sample) == (self.pore == "high")
         distances = _depths(~pores, voxel_size, periodic)
         distances -= _depths(pores, voxel_size, periodic)
         return image_diagram(distances, voxel_size, periodic, dimensions, self.engine)
 
 
-def _high_phase(image: FloatArray) -> BoolArray:
+def high_phase(image: FloatArray) -> BoolArray:
+    """Mark the higher of an image's two values."""
     low, high = image.min(), image.max()
     if low == high:
         raise ValueError(
             f"It has one phase only (every value is {low:g}), so there is no interface to "
             "measure distances from."
         )
-    if ((low < image) & (image < high)).any():
+    if not has_two_phases(image):
         raise ValueError(
             f"It has {len(np.unique(image))} distinct values, but a two-phase image has two. "
             "Threshold it, as in image > level, or use CubicalPersistence."

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from scipy import optimize, special
+from scipy.stats import qmc
 
 from sktda_rank._typing import FloatArray, IndexArray
 from sktda_rank.simulate._spectrum import Covariance, check_field_size, embed
@@ -20,26 +21,21 @@ from sktda_rank.simulate._spectrum import Covariance, check_field_size, embed
 SHORTEST_SIDE = 8
 _MOST_LEVELS = 256
 _LARGEST_LOG_STRETCH = 1.5
+_PAIRS = 256
+_PRECISION_OF_VARIANCE = 2.0
 
 
 class MatchedField:
     """Draws images with the histogram of a given one, and a covariance fitted to it."""
 
     def __init__(self, image: FloatArray, periodic: tuple[bool, ...]) -> None:
-        check_field_size(image.shape)
-        if min(image.shape) < SHORTEST_SIDE:
-            raise ValueError(
-                f"Fitting a field needs {SHORTEST_SIDE} pixels along each axis, but the shape is "
-                f"{image.shape}."
-            )
+        check_matchable(image)
         self.values = np.sort(image, axis=None)
-        if self.values[0] == self.values[-1]:
-            raise ValueError(f"It has one phase only (every value is {self.values[0]:g}).")
         quantiles = self.values[np.linspace(0, image.size - 1, _MOST_LEVELS).astype(np.intp)]
         self.levels = np.unique(quantiles)[:-1]
         self.steps, self.lags = _lags(image.shape)
         semivariances = self._latent_semivariances(self.contrasts(image))
-        covariance = _fit_covariance(self.lags, semivariances, image.shape)
+        covariance = _fit_covariance(self.lags, semivariances, image.shape, periodic)
         self.field = embed(covariance, image.shape, periodic)
 
     def sample(self, rng: np.random.Generator) -> FloatArray:
@@ -68,6 +64,18 @@ class MatchedField:
         return 2 * squares / (1 + squares)
 
 
+def check_matchable(image: FloatArray) -> None:
+    """Refuse an image that no field can be fitted to."""
+    check_field_size(image.shape)
+    if min(image.shape) < SHORTEST_SIDE:
+        raise ValueError(
+            f"Fitting a field needs {SHORTEST_SIDE} pixels along each axis, but the shape is "
+            f"{image.shape}."
+        )
+    if not np.ptp(image):
+        raise ValueError(f"It has one phase only (every value is {image.flat[0]:g}).")
+
+
 def _lags(shape: tuple[int, ...]) -> tuple[IndexArray, IndexArray]:
     """Step along the axes and the face diagonals, ever further, up to a third of the image."""
     zero = (0,) * len(shape)
@@ -81,21 +89,23 @@ def _lags(shape: tuple[int, ...]) -> tuple[IndexArray, IndexArray]:
 
 
 def _fit_covariance(
-    lags: IndexArray, semivariances: FloatArray, shape: tuple[int, ...]
+    lags: IndexArray, semivariances: FloatArray, shape: tuple[int, ...], periodic: tuple[bool, ...]
 ) -> Covariance:
     """Fit a non-negative mixture of radial covariances, under one common stretch of space."""
-    ladder = 0.25 * np.sqrt(2) ** np.arange(2 * np.log2(max(shape)) + 1)
+    ladder = np.geomspace(0.25, max(shape) / 3, round(2 * np.log2(max(shape))) + 2)
     # Pairs of an envelope's length and a wavenumber. Waves give the dip of evenly spaced pores.
     terms = np.array([(s, turns / s) for s in ladder for turns in (0, 2, 4) if turns <= 2 * s])
     lengths, wavenumbers = terms.T
     # Short lags are measured most precisely, in relative terms.
-    precisions = 1 / np.sqrt(np.linalg.norm(lags, axis=1))
+    precisions = np.r_[np.linalg.norm(lags, axis=1) ** -1.5, _PRECISION_OF_VARIANCE]
+    all_lags = np.r_[lags, _lags_of_all_pairs(shape, periodic)]
 
     def mixture(stretch: FloatArray) -> tuple[FloatArray, FloatArray]:
-        radii = _radii(lags.T, stretch)
-        design = (1 - _wave(radii[:, None], lengths, wavenumbers, len(shape))) / semivariances[
-            :, None
-        ]
+        table = 1 - _wave(_radii(all_lags.T, stretch)[:, None], lengths, wavenumbers, len(shape))
+        # The histogram fixes the variance within the image, the mean semivariance of all pairs.
+        design = np.vstack(
+            [table[: len(lags)] / semivariances[:, None], table[len(lags) :].mean(0)]
+        )
         weights = optimize.nnls(design * precisions[:, None], precisions, maxiter=10_000)[0]
         return weights, (design @ weights - 1) * precisions
 
@@ -104,6 +114,13 @@ def _fit_covariance(
     stretch = optimize.least_squares(lambda x: mixture(x)[1], start, bounds=bounds, ftol=1e-3).x
     weights = mixture(stretch)[0]
     return partial(_mixed, terms=terms[weights > 0], weights=weights[weights > 0], stretch=stretch)
+
+
+def _lags_of_all_pairs(shape: tuple[int, ...], periodic: tuple[bool, ...]) -> FloatArray:
+    """Give evenly spread quantiles of the lag between two random pixels."""
+    shares = 2 * qmc.Halton(len(shape), scramble=False).random(_PAIRS + 1)[1:] - 1
+    within = np.sign(shares) * (1 - np.sqrt(1 - np.abs(shares)))
+    return np.where(periodic, shares / 2, within) * shape
 
 
 def _mixed(

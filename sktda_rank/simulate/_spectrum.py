@@ -33,19 +33,22 @@ class SpectralField:
 def embed(
     covariance: Covariance, shape: tuple[int, ...], periodic: tuple[bool, ...]
 ) -> SpectralField:
-    """Find a torus on which the covariance has no negative power, by doubling its sides."""
-    for copies in (2, 4, 8, 16, 32):
-        sides = [copies * n for n in shape]
-        if np.prod(sides, dtype=np.float64) > MAX_VOXELS:
-            break
-        values = covariance(np.ix_(*(fft.ifftshift(np.arange(n) - n // 2.0) for n in sides)))
+    """Find a torus on which the covariance has no negative power, doubling sides it outruns."""
+    copies = np.full(len(shape), 2)
+    while (copies * shape).prod(dtype=np.float64) <= MAX_VOXELS:
+        sides = (copies * shape).tolist()
+        values = covariance(np.ix_(*(fft.ifftshift(np.arange(n) - n / 2) for n in sides)))
         # Keeping every so many frequencies wraps the covariance around a periodic axis.
-        kept = tuple(slice(None, None, copies if wraps else 1) for wraps in periodic)
+        kept = tuple(slice(None, None, step) for step in np.where(periodic, copies, 1))
         torus = values[kept].shape
         power = fft.rfftn(values).real[kept]
         variance = fft.irfftn(power.clip(0), torus).flat[0]
         if variance > 0 and fft.irfftn((-power).clip(0), torus).flat[0] <= _TOLERANCE * variance:
             return SpectralField(shape, torus, np.sqrt(power.clip(0) * values.flat[0] / variance))
+        tails = np.array([np.abs(values.take(n // 2, axis)).max() for axis, n in enumerate(sides)])
+        if tails.max() <= _TOLERANCE**2 * abs(values.flat[0]):
+            break
+        copies[tails >= tails.max() / 2] *= 2
     raise ValueError(
         f"No field of shape {shape} with this covariance can be drawn. The covariance must be "
         "positive definite, and fall to zero within a few times the image's size."

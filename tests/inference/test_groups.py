@@ -8,11 +8,15 @@ from hypothesis import strategies as st
 from scipy.stats import f_oneway
 
 from sktda_rank import AlphaPersistence, Box, Diagram, RankFunctionVectorizer, simulate
-from sktda_rank.inference.exchange import design_of, matched_in_count
+from sktda_rank.inference.exchange import design_of, matched_counts
 from sktda_rank.inference.groups import compare_groups
 from sktda_rank.plot.groups import group_differences
 
-COARSE = {"vectorizer": RankFunctionVectorizer(resolution=6), "n_permutations": 199}
+COARSE = {
+    "vectorizer": RankFunctionVectorizer(resolution=6),
+    "n_permutations": 199,
+    "n_thinnings": 5,
+}
 
 
 def loops(deaths):
@@ -26,8 +30,13 @@ def diagrams():
 
 def test_pvalue_is_that_of_enumerating_every_split(diagrams):
     rows = RankFunctionVectorizer().fit_transform(diagrams)
-    gaps = [np.linalg.norm(rows[list(c)].mean(0) - rows.mean(0)) for c in combinations(range(8), 3)]
-    exact = np.mean(np.array(gaps) >= gaps[0] - 1e-12)
+    squares = ((rows - rows.mean(axis=0)) ** 2).sum(axis=1)
+    ratios = []
+    for chosen in combinations(range(8), 3):
+        first = np.isin(range(8), chosen)
+        gap = ((rows[first].mean(axis=0) - rows[~first].mean(axis=0)) ** 2).sum()
+        ratios.append(gap / (squares[first].mean() / 3 + squares[~first].mean() / 5))
+    exact = np.mean(np.array(ratios) >= ratios[0])
     result = compare_groups(diagrams, list("aaabbbbb"), n_permutations=9999, random_state=0)
     assert result.pvalue == pytest.approx(exact, abs=0.015)
 
@@ -102,8 +111,7 @@ def test_matching_removes_a_difference_in_counts_and_keeps_one_in_arrangement():
 def test_matching_equalises_intensities_in_unequal_windows():
     patterns = [simulate.binomial(n, Box([0, 0], [w, 1])) for n, w in [(10, 1), (90, 3), (50, 1)]]
     design = design_of(np.array([0, 1, 1]), None)
-    thinned, _ = matched_in_count(patterns, design, np.random.default_rng(0))
-    assert [pattern.n_points for pattern in thinned] == [10, 30, 10]
+    assert matched_counts(patterns, design)[0].tolist() == [10, 30, 10]
 
 
 @pytest.mark.parametrize(

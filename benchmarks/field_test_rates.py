@@ -1,0 +1,96 @@
+"""False alarms of RankFieldTest on Gaussian fields, and its power on other simulated images."""
+
+import argparse
+import time
+from functools import partial
+
+import numpy as np
+
+from sktda_rank.inference.field_test import RankFieldTest
+from sktda_rank.simulate.fields import gaussian_field, overlapping_spheres, threshold_field
+
+SQUARE, CUBE = (40, 40), (16, 16, 16)
+
+
+def cut_field(shape, porosity, *covariance, random_state):
+    field = gaussian_field(shape, *covariance, random_state=random_state)
+    return threshold_field(field, porosity)
+
+
+def wavy(r):
+    return np.sinc(r) * np.exp(-(r**2) / 8)
+
+
+def squared_field(shape, random_state):
+    return gaussian_field(shape, 3, random_state=random_state) ** 2
+
+
+def cut(porosity, *covariance):
+    return lambda shape, random_state: cut_field(
+        shape, porosity, *covariance, random_state=random_state
+    )
+
+
+def spheres(radius, porosity):
+    return partial(overlapping_spheres, radius=radius, porosity=porosity)
+
+
+GAUSSIAN = [
+    ("two-phase, smooth, porosity 0.3", SQUARE, cut(0.3, 2)),
+    ("two-phase, exponential, porosity 0.5", SQUARE, cut(0.5, 3, "exponential")),
+    ("two-phase, stretched, porosity 0.4", SQUARE, cut(0.4, [1.5, 4])),
+    ("two-phase, wavy, porosity 0.5", SQUARE, cut(0.5, 4, wavy)),
+    ("grey, smooth", SQUARE, partial(gaussian_field, length=2)),
+    ("grey, exponential", SQUARE, partial(gaussian_field, length=3, covariance="exponential")),
+    ("two-phase, smooth, porosity 0.3", CUBE, cut(0.3, 1.5)),
+]
+OTHERS = [
+    ("discs of radius 3, porosity 0.3", SQUARE, spheres(3, 0.3)),
+    ("discs of radius 3, porosity 0.5", SQUARE, spheres(3, 0.5)),
+    ("discs of radius 3, porosity 0.3", (80, 80), spheres(3, 0.3)),
+    ("spheres of radius 2.5, porosity 0.3", CUBE, spheres(2.5, 0.3)),
+    ("spheres of radius 2.5, porosity 0.3", (24, 24, 24), spheres(2.5, 0.3)),
+    ("grey, the square of a field", SQUARE, squared_field),
+]
+
+
+def matched_rate(shape, draw, n_images, rng):
+    """Every image has a calibration of its own, with the fewest simulations that are allowed."""
+    flags = []
+    for _ in range(n_images):
+        images = [draw(shape, random_state=rng)]
+        test = RankFieldTest(n_mean=40, n_simulations=19, random_state=rng)
+        flags.extend(test.fit(images).predict(images))
+    return flags
+
+
+def stated_rate(shape, null, draw, n_images, rng):
+    """The images are shared among 20 calibrations with the default settings."""
+    flags = []
+    for _ in range(20):
+        images = [draw(shape, random_state=rng) for _ in range(n_images // 20)]
+        flags.extend(RankFieldTest(null=null, random_state=rng).fit(images).predict(images))
+    return flags
+
+
+def report(title, shape, null, flags):
+    size = " × ".join(map(str, shape))
+    print(f"| {title} | {size} | {null} | {len(flags)} | {100 * np.mean(flags):.1f} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--images", type=int, default=1000, help="for each false-alarm rate")
+    n, rng = parser.parse_args().images, np.random.default_rng(0)
+    print("| Images | Size | Null | Tested | Flagged, % |")
+    for title, shape, draw in GAUSSIAN[::2]:
+        report(title, shape, "stated", stated_rate(shape, draw, draw, 2 * n, rng))
+    for title, shape, draw in GAUSSIAN:
+        report(title, shape, "matched", matched_rate(shape, draw, n, rng))
+    for title, shape, draw in OTHERS:
+        report(title, shape, "matched", matched_rate(shape, draw, n // 10, rng))
+    print(f"\nCPU time: {time.process_time():.0f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+"""The test of an image against a Gaussian random field."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from sktda_rank._checks import check_choice, check_count, naming
+from sktda_rank._typing import FloatArray, Seed
+from sktda_rank.geometry.image import check_periodic, each_image, has_two_phases
+from sktda_rank.inference.base import MonteCarloTest
+from sktda_rank.inference.calibration import Null
+from sktda_rank.inference.field_null import ImageNull, MatchedNull, StatedNull
+from sktda_rank.inference.field_statistic import FieldStatistic
+from sktda_rank.inference.results import Case
+from sktda_rank.inference.statistics import Statistic
+from sktda_rank.persistence.cubical import CubicalPersistence
+from sktda_rank.persistence.distance_transform import DistanceTransformPersistence, high_phase
+from sktda_rank.rank.vectorizer import RankFunctionVectorizer
+from sktda_rank.simulate._matching import check_matchable
+
+_FEWEST_FOR_REGRESSION = 40
+
+
+class RankFieldTest(MonteCarloTest):
+    """Test 2D or 3D images against a Gaussian random field.
+
+    By default each image is compared with fields that have its own histogram and a covariance
+    fitted to it; see `sktda_rank.simulate.matched_field`. So a two-phase image is tested for being
+    a thresholded Gaussian field, and a grey one for being a Gaussian field on some increasing
+    grey scale. The statistic allows for the fit. A result's `envelope` does not, and is
+    conservative.
+
+    Parameters
+    ----------
+    homology_dimensions : int or sequence of int, optional
+        The rank functions to use; by default those of `persistence`.
+    null : "matched" or callable, default="matched"
+        Fit a field to each image; or use a simulator ``f(shape, random_state=rng)`` of images like
+        the data. That test is exact, and images of one shape share its calibration.
+    persistence : CubicalPersistence or DistanceTransformPersistence, optional
+        The filtration, with its voxel size and periodic axes. By default the distance transform
+        for a two-phase image, and the sublevel sets for a grey one.
+    vectorizer : RankFunctionVectorizer, optional
+        The grid and the weight. By default one of resolution 16.
+    alpha : float, default=0.05
+        The false-alarm rate.
+    n_mean : int, default=100
+        Simulations that estimate the null's mean; at least 40 for a matched null.
+    n_simulations : int, default=199
+        Further simulations that the image is ranked among.
+    random_state : int or Generator, optional
+        The seed.
+    n_jobs : int, optional
+        Batches simulated at once. It does not change the results.
+    verbose : bool, default=False
+        Show a progress bar. Needs the extra ``progress``.
+
+    Attributes
+    ----------
+    thresholds_ : dict
+        Under the key "combined", the value above which the first fitted image is flagged.
+
+    Examples
+    --------
+    >>> from sktda_rank.inference.field_test import RankFieldTest
+    >>> from sktda_rank.simulate.fields import gaussian_field, overlapping_spheres
+    >>> images = [
+    ...     gaussian_field((80, 80), 2, random_state=0) > 0,
+    ...     overlapping_spheres((80, 80), 3, 0.5, random_state=0),
+    ... ]
+    >>> RankFieldTest(n_simulations=39, random_state=0).fit(images).predict(images)
+    array([False,  True])
+    """
+
+    def __init__(
+        self,
+        homology_dimensions: int | Sequence[int] | None = None,
+        *,
+        null: str | Callable[..., Any] = "matched",
+        persistence: CubicalPersistence | DistanceTransformPersistence | None = None,
+        vectorizer: RankFunctionVectorizer | None = None,
+        alpha: float = 0.05,
+        n_mean: int = 100,
+        n_simulations: int = 199,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.homology_dimensions = homology_dimensions
+        self.null = null
+        self.persistence = persistence
+        self.vectorizer = vectorizer
+        self.alpha = alpha
+        self.n_mean = n_mean
+        self.n_simulations = n_simulations
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _first_null(self, X: Any) -> Null:
+        if not callable(self.null):
+            check_choice(self.null, "A null that is not a function", ("matched",))
+            check_count(self.n_mean, "With a matched null, n_mean", _FEWEST_FOR_REGRESSION)
+        if not isinstance(
+            self.persistence, CubicalPersistence | DistanceTransformPersistence | None
+        ):
+            raise ValueError(
+                "persistence must be a CubicalPersistence or a DistanceTransformPersistence, not "
+                f"{self.persistence!r}."
+            )
+        return super()._first_null(X)
+
+    def _cases(self, X: Any) -> Iterator[Case]:
+        for index, image in enumerate(each_image(X)):
+            with naming("Image", index):
+                case = self._case(image)
+            yield case
+
+    def _case(self, image: FloatArray) -> Case:
+        is_two_phase = has_two_phases(image)
+        notes: tuple[str, ...] = ("Radii here are grey levels.",)
+        if isinstance(self._persistence(is_two_phase), DistanceTransformPersistence):
+            image = high_phase(image).astype(np.float64)
+            notes = ("Radii are signed distances, negative in the pores.",)
+        if callable(self.null):
+            return Case(image, StatedNull(image.shape, is_two_phase, self.null), notes=notes)
+        check_matchable(image)
+        periodic = check_periodic(self._persistence(is_two_phase).periodic, image.ndim)
+        null = MatchedNull(image.shape, is_two_phase, periodic, image.tobytes())
+        return Case(image, null, notes=notes)
+
+    def _persistence(self, is_two_phase: bool) -> CubicalPersistence | DistanceTransformPersistence:
+        if self.persistence is not None:
+            return self.persistence
+        return DistanceTransformPersistence() if is_two_phase else CubicalPersistence()
+
+    def _statistic(self, null: Null, pilot: Sequence[Any]) -> Statistic:
+        assert isinstance(null, ImageNull)
+        if isinstance(null, StatedNull) and all(np.array_equal(pilot[0], other) for other in pilot):
+            raise ValueError(
+                "The null's simulator returned the same image every time. It must draw from the "
+                "random_state that it is given."
+            )
+        step = clone(self._persistence(null.is_two_phase))
+        if self.homology_dimensions is not None:
+            step.set_params(homology_dimensions=self.homology_dimensions)
+        default = RankFunctionVectorizer(resolution=16)
+        vectorizer = default if self.vectorizer is None else clone(self.vectorizer)
+        return FieldStatistic(
+            step.transform,
+            vectorizer.fit(step.transform(pilot)),
+            null.summaries if isinstance(null, MatchedNull) else None,
+        )

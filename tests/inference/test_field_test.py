@@ -1,0 +1,90 @@
+import pickle
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from sktda_rank import plot
+from sktda_rank.inference.field_test import RankFieldTest
+from sktda_rank.persistence.cubical import CubicalPersistence
+from sktda_rank.persistence.distance_transform import DistanceTransformPersistence
+from sktda_rank.simulate.fields import gaussian_field, overlapping_spheres
+
+QUICK = {"n_mean": 40, "n_simulations": 19, "random_state": 0}
+SMOOTH = partial(gaussian_field, length=1.5)
+GREY = SMOOTH((16, 16), random_state=0)
+
+
+def pvalues(images, **options):
+    return RankFieldTest(**QUICK | options).fit(images).pvalues(images)
+
+
+def test_stated_null_gives_even_pvalues_and_flags_another_length():
+    images = [SMOOTH((16, 16), random_state=seed) for seed in range(200)]
+    test = RankFieldTest(null=SMOOTH, random_state=0).fit(images)
+    assert test.pvalues(images).mean() == pytest.approx(0.5, abs=0.09)
+    assert test.predict([gaussian_field((16, 16), 0.7, random_state=0)])[0]
+
+
+def test_null_fitted_from_the_image_gives_even_pvalues():
+    found = [
+        pvalues([SMOOTH((20, 20), random_state=seed) > 0.4], random_state=seed)[0]
+        for seed in range(40)
+    ]
+    assert np.mean(found) == pytest.approx(0.525, abs=0.13)
+
+
+def test_discs_are_flagged_with_a_finding_in_the_voxels_unit():
+    images = [overlapping_spheres((80, 80), 3, 0.5, random_state=1)]
+    step = DistanceTransformPersistence(voxel_size=10)
+    (result,) = RankFieldTest(1, persistence=step, **QUICK).fit(images).test(images)
+    assert (result.pvalue, list(result.statistics)) == (0.05, ["combined", "H1"])
+    # Each disc is a hole in the pores that closes at its radius.
+    assert result.findings[0].direction == "more loops"
+    assert result.findings[0].radii[1] == pytest.approx(30, abs=6)
+    assert "H1" in plot.envelope(result).get_legend().get_title().get_text()
+
+
+def test_result_depends_on_neither_coding_nor_batch_nor_workers():
+    pores = GREY > 0
+    test = RankFieldTest(**QUICK).fit([pores])
+    expected = test.test([pores])[0].statistics
+    other = pickle.loads(pickle.dumps(clone(test).set_params(n_jobs=2).fit([GREY], [0])))
+    assert other.test([GREY, pores * np.uint8(255)])[1].statistics == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("image", "options"),
+    [
+        (np.add.outer(np.arange(8), np.arange(90)), {}),
+        (np.arange(144).reshape(12, 12) == 50, {}),
+        (np.indices((12, 12)).sum(axis=0) % 2, {}),
+        (np.indices((8, 8, 8))[0] < 4, {}),
+        (GREY, {"persistence": CubicalPersistence(periodic=True)}),
+    ],
+)
+def test_awkward_images_get_finite_statistics(image, options):
+    (result,) = RankFieldTest(**QUICK, **options).fit([image]).test([image])
+    assert np.isfinite(list(result.statistics.values())).all()
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "message"),
+    [
+        (np.ones((9, 9)), {}, "Image 0: It has one phase"),
+        (np.eye(5), {}, "Image 0: Fitting a field needs 8 pixels"),
+        (GREY * np.nan, {}, "Image 0: .*NaN"),
+        (GREY, {"persistence": DistanceTransformPersistence()}, "Image 0: It has 256 distinct"),
+        (GREY, {"persistence": "cubical"}, "persistence must be"),
+        (GREY, {"null": "gaussian"}, "one of 'matched'"),
+        (GREY, {"n_mean": 10}, "at least 40"),
+        (GREY, {"n_simulations": 10}, "can never reach"),
+        (GREY > 0, {"null": SMOOTH}, "returned a grey image .* a two-phase image"),
+        (GREY, {"null": lambda shape, random_state: "image"}, "gave no image"),
+        (GREY, {"null": lambda shape, random_state: GREY}, "same image every time"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(image, options, message):
+    with pytest.raises(ValueError, match=message):
+        pvalues([image], **options)
