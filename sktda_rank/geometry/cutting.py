@@ -16,6 +16,7 @@ from sktda_rank.geometry.regions import required_window
 from sktda_rank.geometry.window import Window
 
 MAX_SUB_BOXES = 1_000_000
+MAX_POINTS = 100_000_000
 # As a share of the side. A lattice plane that lies on a cut stays whole despite rounding.
 _SNAP = 1e-9
 
@@ -55,6 +56,12 @@ def sub_boxes(pattern: PointPattern, side: float, *, margin: float = 0.0) -> lis
         raise ValueError(
             f"No box of side {side:g}{around} fits in the window {window}. Use a smaller side."
         )
+    share = len(corners) * (side + 2 * margin) ** pattern.dimension / window.volume
+    if share * pattern.n_points > MAX_POINTS:
+        raise ValueError(
+            f"With their margins, the boxes would hold about {share * pattern.n_points:.3g} "
+            f"points; the limit is {MAX_POINTS:,}. Use a narrower margin or a larger side."
+        )
     # A tilted box reaches out of its upright cell by no more than its bounding box is larger.
     overhang = np.linalg.norm(window.upper - window.lower - _extent(_upright(window)))
     reach = float(overhang) + margin * pattern.dimension**0.5
@@ -62,12 +69,10 @@ def sub_boxes(pattern: PointPattern, side: float, *, margin: float = 0.0) -> lis
     # A cube owns its lower faces, so points on the window's own upper edge are counted inward.
     inward = np.clip(points, window.lower, window.upper - 1e3 * _SNAP * side)
     wraps = window.vectors[list(window.periodic)].any(axis=0) if isinstance(window, Box) else False
-    nudged = np.where(wraps, points, inward) + _SNAP * side
-    members = KDTree(nudged).query_ball_point(
-        corners + side / 2, side / 2 + margin, p=np.inf, return_sorted=True
-    )
-    pieces = []
-    for corner, chosen in zip(corners, members, strict=True):
+    tree, pieces = KDTree(np.where(wraps, points, inward) + _SNAP * side), []
+    for corner in corners:
+        chosen = tree.query_ball_point(corner + side / 2, side / 2 + margin, np.inf)
+        chosen = np.sort(chosen).astype(np.intp)
         box = Box(corner - margin, corner + side + margin)
         radii = None if pattern.radii is None else pattern.radii[rows[chosen]]
         pieces.append(PointPattern(np.clip(points[chosen], box.lower, box.upper), box, radii))

@@ -6,7 +6,7 @@ from sktda_rank._typing import FloatArray, IndexArray
 from sktda_rank.geometry.box import Box
 from sktda_rank.geometry.window import Window
 
-MAX_IMAGES = 200_000_000
+MAX_IMAGES = 100_000_000
 
 
 def images_within(

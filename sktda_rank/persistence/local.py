@@ -21,6 +21,7 @@ from sktda_rank.geometry.window import EDGE_TOLERANCE
 from sktda_rank.persistence.alpha import AlphaPersistence
 from sktda_rank.persistence.base import DiagramTransformer
 
+MAX_LOCAL_POINTS = 50_000_000
 _AUTO_MARGIN = 1.5  # in mean spacings
 
 
@@ -133,9 +134,14 @@ def local_diagrams(
         raise ValueError(f"The centres have {probes.shape[1]} coordinates, unlike {pattern}.")
     ball, window = Ball(np.zeros(pattern.dimension), radius), pattern.window
     probes = probes if window is None else window.wrap(probes)
-    bars, places, horizon = _located_bars(pattern, homology_dimensions)
     around = KDTree(images_within(pattern.points, window, radius)[0])
     counts = around.query_ball_point(probes, radius, return_length=True)
+    if counts.sum() > MAX_LOCAL_POINTS:
+        raise ValueError(
+            f"The balls hold {counts.sum():,} points in all; the limit is {MAX_LOCAL_POINTS:,}. "
+            "Use a smaller radius or fewer centres."
+        )
+    bars, places, horizon = _located_bars(pattern, homology_dimensions)
     images = {k: images_within(places[k], window, radius) for k in bars}
     trees = {k: (KDTree(found), rows) for k, (found, rows) in images.items()}
     return object_array(

@@ -24,7 +24,8 @@ def band(
     dimension : int, optional
         The homology dimension; by default, the highest.
     lifetime : float, default=0.0
-        The line's distance above the diagonal. At 0, this is the Betti curve.
+        The line's distance above the diagonal. At 0, this is the Betti curve, or a little below
+        it where the cells on the diagonal hold averages.
     label : str, optional
         A name for the legend, when several bands share the axes.
     ax : matplotlib Axes, optional

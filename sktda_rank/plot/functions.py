@@ -82,7 +82,7 @@ def rank_function(
     label : str, optional
         The name of the values.
     contours : int, default=0
-        About how many contour lines to draw.
+        How many evenly spaced contour lines to draw, on each side of zero.
     ax : matplotlib Axes, optional
         Where to draw.
 
@@ -114,9 +114,11 @@ def rank_function(
         diverging = bool(matrix.filled(0).min() < -1e-9 * limit)
     colors, low = ("RdBu_r", -limit) if diverging else ("viridis", 0)
     mesh = ax.pcolormesh(grid.edges, grid.edges, matrix.T, cmap=colors, vmin=low, vmax=limit)
-    if check_count(contours, "contours", 0) and grid.resolution > 1 and np.ptp(matrix.compressed()):
-        color = "0.2" if diverging else "white"
-        ax.contour(grid.centers, grid.centers, matrix.T, contours, colors=color, linewidths=0.5)
+    if check_count(contours, "contours", 0) and grid.resolution > 1:
+        # None is at zero, where it would trace the rounding of a flat region.
+        heights = limit * (np.arange(contours) + 0.5) / contours
+        levels, color = (np.r_[-heights[::-1], heights], "0.2") if diverging else (heights, "white")
+        ax.contour(grid.centers, grid.centers, matrix.T, levels, colors=color, linewidths=0.5)
     # Cells on the diagonal are triangles: hide their lower halves.
     ax.fill(grid.edges[[0, -1, -1]], grid.edges[[0, 0, -1]], color=ax.get_facecolor(), zorder=1.5)
     ax.figure.colorbar(mesh, ax=ax, label=label)
@@ -205,6 +207,6 @@ def touching_spheres(dimension: int, *, radius: float = 1.0, ax: Axes | None = N
     for name, (birth, death) in _SHAPES[dimension].items():
         place = (radius * birth, radius * death)
         ax.plot(*place, "o", markersize=6, markerfacecolor="none", markeredgecolor="C1")
-        backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
-        ax.annotate(name, place, (7, 2), textcoords="offset points", size="small", bbox=backing)
+        text = ax.annotate(name, place, (-6, 0), textcoords="offset points", size="small")
+        text.set(ha="right", va="center", bbox={"color": "white", "alpha": 0.7, "pad": 1})
     return ax

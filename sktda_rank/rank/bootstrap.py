@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
+from scipy.special import expit, logit
 from sklearn.utils.validation import check_array
 
 from sktda_rank._checks import check_count, check_positive
@@ -14,6 +15,7 @@ from sktda_rank.rank.function import RankFunction
 
 MAX_DRAWS = 2**27
 _VALUES_PER_BLOCK = 2**21
+_TINY = 1e-12  # keeps the logits of shares finite
 
 
 class Band(NamedTuple):
@@ -103,9 +105,11 @@ def explained_variance_interval(
     n_resamples: int = 999,
     random_state: Seed = None,
 ) -> Interval:
-    """Give percentile bootstrap intervals for the shares of variance of the first components.
+    """Give bootstrap intervals for the shares of variance of the first components.
 
-    A sample's first share is biased upward when no component stands out, and so is its interval.
+    A sample's first share is too large when no component stands out, and that of a resample is
+    larger again. So each interval spans both the percentile interval and its mirror image about
+    the sample's share, on the logit scale, which undoes that bias.
 
     Parameters
     ----------
@@ -138,8 +142,10 @@ def explained_variance_interval(
     axes, lengths, _ = linalg.svd(values - values.mean(axis=0), full_matrices=False)
     scores = axes * lengths
     shares = [_shares(scores, weights, n_components) for weights in counts]
-    lower, upper = np.quantile(shares, tails, axis=0)
-    return Interval(_shares(scores, np.ones(len(scores)), n_components), lower, upper)
+    ratio = _shares(scores, np.ones(len(scores)), n_components)
+    limits = logit(np.quantile(shares, tails, axis=0).clip(_TINY, 1 - _TINY))
+    limits = expit(np.r_[limits, 2 * logit(ratio.clip(_TINY, 1 - _TINY)) - limits])
+    return Interval(ratio, limits.min(axis=0), limits.max(axis=0))
 
 
 def _shares(scores: FloatArray, weights: FloatArray, n_components: int) -> FloatArray:

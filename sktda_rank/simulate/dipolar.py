@@ -14,6 +14,7 @@ from sktda_rank.simulate.lattices import lattice
 _SPACING = sqrt(2 / sqrt(3))  # of the hexagonal lattice at unit density
 _STEPS_PER_MOVE = 100
 _WARM_UP_MOVES = 8
+_HOTTEST = 10
 
 
 def colloids(
@@ -34,7 +35,7 @@ def colloids(
     Parameters
     ----------
     temperature : float
-        The effective temperature 1 / Γ. Robins and Turner have 0.013 to 0.016.
+        The effective temperature 1 / Γ, at most 10. Robins and Turner have 0.013 to 0.016.
     side : float or pair of float, default=30.0
         The periodic box, in mean spacings: at least 11, and rounded up to whole lattice cells.
         Its area is the number of particles.
@@ -57,7 +58,12 @@ def colloids(
     from sktda_rank.simulate._dipoles import leapfrog
 
     rng = np.random.default_rng(random_state)
-    strength = 1 / (check_positive(temperature, "temperature") * pi**1.5)
+    if check_positive(temperature, "temperature") > _HOTTEST:
+        raise ValueError(
+            f"temperature is 1 / Γ, and must be at most {_HOTTEST}, not {temperature}. A hotter "
+            "system is an ideal gas: use simulate.binomial."
+        )
+    strength = 1 / (temperature * pi**1.5)
     n_moves = check_count(n_moves, "n_moves")
     cell = _SPACING * np.array([1, sqrt(3)])
     counts = whole_cells(side, cell, sites_per_cell=2, shortest_side=11)

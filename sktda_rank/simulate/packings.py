@@ -53,7 +53,7 @@ def sphere_packing(
     >>> round(float(4.18879 * (packing.radii**3).sum() / packing.window.volume), 2)
     0.6
     """
-    from sktda_rank.simulate._overlaps import push_apart
+    from sktda_rank.simulate._overlaps import CLEARANCE, push_apart
 
     rng = np.random.default_rng(random_state)
     fraction = check_positive(packing_fraction, "packing_fraction")
@@ -61,15 +61,15 @@ def sphere_packing(
     if spread > _MAX_POLYDISPERSITY:
         raise ValueError(f"polydispersity must be at most {_MAX_POLYDISPERSITY}, not {spread}.")
     # Unequal spheres need a wider lattice, though less so than if all were the largest.
-    spacing = 2.004 * (1 + 0.45 * spread)
+    spacing = (2 + 2 * CLEARANCE) * (1 + 0.45 * spread)
     cell = spacing * np.array([1, sqrt(3), sqrt(2 / 3)])
     counts = whole_cells(side, cell, sites_per_cell=2, shortest_side=8)
     box = Box(np.zeros(3), cell * counts, periodic=True)
     sites = _stacked_layers(counts, rng) * cell
     sphere_volume = 4 / 3 * pi * (1 + spread**2)
     crystal_fraction = len(sites) * sphere_volume / box.volume
-    n_spheres = round(min(fraction, 1) * box.volume / sphere_volume)
-    radii = 1 + spread * rng.permutation((2 * np.arange(n_spheres) + 1) / max(n_spheres, 1) - 1)
+    n_spheres = max(round(min(fraction, 1) * box.volume / sphere_volume), 1)
+    radii = 1 + spread * rng.permutation((2 * np.arange(n_spheres) + 1) / n_spheres - 1)
 
     sites = sites[np.argsort(_smooth_field(box.fractions(sites), rng))]
     for disordered in _DISORDERED:

@@ -100,6 +100,11 @@ def test_impossible_cuts_are_refused(pattern, side, message):
         sub_boxes(pattern, side)
 
 
+def test_margins_too_large_for_memory_are_refused():
+    with pytest.raises(ValueError, match="narrower margin"):
+        sub_boxes(numbered(Box([0, 0], [1, 1], periodic=True)), 0.1, margin=50)
+
+
 def test_inner_windows_keep_the_margin_from_every_face():
     assert inner_window(Ball([0, 0], 3), 1) == Ball([0, 0], 2)
     assert inner_window(Polygon([[0, 0], [4, 0], [4, 4], [0, 4]]), 1).volume == pytest.approx(4)

@@ -91,3 +91,5 @@ def test_errors_name_the_pattern():
         EdgeCorrectedPersistence().transform([good, simulate.binomial(5)])
     with pytest.raises(ValueError, match="3 coordinates"):
         local_diagrams(good, [[0, 0, 0]], 1)
+    with pytest.raises(ValueError, match="fewer centres"):
+        local_diagrams(np.zeros((10_000, 2)), np.zeros((10_000, 2)), 1)

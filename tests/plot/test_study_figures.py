@@ -30,7 +30,7 @@ def test_marked_shapes_are_the_bars_of_touching_spheres():
 
 def test_contours_span_the_values(functions):
     levels = plot.rank_function(functions[-1], contours=4).collections[1].levels
-    assert levels[0] <= 0 < 7 <= levels[-1] + 1e-9
+    assert levels == pytest.approx(7 * np.array([1, 3, 5, 7]) / 8)
 
 
 def test_scree_shows_shares_their_total_and_their_limits():

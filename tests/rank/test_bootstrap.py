@@ -49,6 +49,16 @@ def test_variance_interval_matches_the_pca_and_the_normal_theory():
     assert ((interval.lower < interval.ratio) & (interval.ratio < interval.upper)).all()
 
 
+def test_variance_interval_allows_for_the_bias_of_a_weak_first_component():
+    deviations, rng = 1 / np.sqrt(np.arange(2, 22)), np.random.default_rng(0)
+    truth = deviations[0] ** 2 / (deviations**2).sum()
+    intervals = [
+        explained_variance_interval(rows, n_resamples=99, random_state=rng)
+        for rows in rng.normal(size=(40, 25, 20)) * deviations
+    ]
+    assert np.mean([i.lower[0] <= truth <= i.upper[0] for i in intervals]) >= 0.85
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -16,7 +16,7 @@ def pair_distances(pattern, reach):
 
 
 def pair_terms(distances):
-    return np.transpose([repulsion.py_func(r * r) for r in distances])
+    return np.transpose([repulsion(r * r) for r in distances])
 
 
 @pytest.mark.parametrize("sides", [(11.0, 4.5), (9.0, 6.5, 4.1)])
@@ -104,6 +104,7 @@ def test_the_seed_decides_the_sample(draw):
     ("draw", "message"),
     [
         (lambda: simulate.colloids(0), "temperature"),
+        (lambda: simulate.colloids(70), "temperature is 1 / Γ"),
         (lambda: simulate.colloids(0.01, 5), "at least 11"),
         (lambda: simulate.colloids(0.01, np.inf), "the limit is"),
         (lambda: simulate.sphere_packing(0.74), "jam below"),
