@@ -12,11 +12,6 @@ from sktda_rank.simulate.fields import gaussian_field, overlapping_spheres, thre
 SQUARE, CUBE = (40, 40), (16, 16, 16)
 
 
-def cut_field(shape, porosity, *covariance, random_state):
-    field = gaussian_field(shape, *covariance, random_state=random_state)
-    return threshold_field(field, porosity)
-
-
 def wavy(r):
     return np.sinc(r) * np.exp(-(r**2) / 8)
 
@@ -26,9 +21,11 @@ def squared_field(shape, random_state):
 
 
 def cut(porosity, *covariance):
-    return lambda shape, random_state: cut_field(
-        shape, porosity, *covariance, random_state=random_state
-    )
+    def draw(shape, random_state):
+        field = gaussian_field(shape, *covariance, random_state=random_state)
+        return threshold_field(field, porosity)
+
+    return draw
 
 
 def spheres(radius, porosity):

@@ -61,19 +61,19 @@ def pyramidal(n_trials, rng):
     for title, samples, match in ("", diagrams, False), (", match_counts", patterns, True):
         results = [
             compare(samples, rng.permutation(labels), match_counts=match, random_state=rng)
-            for _ in range(n_trials)
+            for _ in range(n_trials if match else 4 * n_trials)
         ]
         report(f"pyramidal, shuffled labels{title}", results)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=500)
     n, rng = parser.parse_args().trials, np.random.default_rng(0)
     print("| Groups | Trials | Rejected, % | Any cell marked, % |")
     if PYRAMIDAL.is_dir():
         pyramidal(n, rng)
-    nested(n, rng)
+    nested(2 * n, rng)
     sparse, dense = partial(simulate.poisson, 40), partial(simulate.poisson, 80)
     two_groups("Poisson 40 and Poisson 80", sparse, dense, n, rng)
     for sizes in (5, 15), (15, 5):

@@ -3,7 +3,7 @@ Pores and throats of a sandstone
 ================================
 
 A micro-CT image of Leopard sandstone, 100³ voxels of 2.25 µm: the sizes of its pores and throats,
-a PCA of its sub-volumes, and a test against a matched Gaussian field. It takes a few minutes.
+a PCA of its sub-volumes, and a test against a matched Gaussian field. The test takes five minutes.
 
 The image is from project 317 of the Digital Rocks Portal, as distributed with PoreSpy. Give the
 path of its file, if that is not ``../shared/data/porous/leopard_100.npz``.
@@ -35,7 +35,7 @@ print(f"Porosity: {rock.mean():.3f}")
 births, deaths = diagram.bars[0][np.diff(diagram.bars[0])[:, 0] > VOXEL].T
 radii = {"pores": -births, "throats": -deaths[deaths < 0]}
 for name, values in radii.items():
-    quartiles = np.quantile(values, [0.25, 0.5, 0.75]).round(1)
+    quartiles = np.quantile(values, [0.25, 0.5, 0.75]).round(2)
     print(f"{len(values)} {name}: radii with quartiles {quartiles} µm, up to {values.max():.1f}")
 
 # %%

@@ -69,7 +69,7 @@ class ReferenceTable:
         diagrams, windows = zip(*chain.from_iterable(results), strict=True)
         self.window = windows[0] if len(set(windows)) == 1 else None
         self.volumes = np.array([diagram.volume or np.nan for diagram in diagrams])
-        self.counts = _counts(diagrams)
+        self.counts, self.dimensions = _counts(diagrams), diagrams[0].dimensions
         default = RankFunctionVectorizer(resolution=20)
         self.vectorizer = default if vectorizer is None else clone(vectorizer)
         self.rows = self.vectorizer.fit_transform(diagrams)
@@ -89,6 +89,11 @@ class ReferenceTable:
                         f"{self.window}. Give the simulator the pattern's window."
                     )
         diagrams = self.persistence.transform(X)
+        if diagrams[0].dimensions != self.dimensions:
+            raise ValueError(
+                f"The samples have the homology dimensions {diagrams[0].dimensions}, but the "
+                f"simulations have {self.dimensions}. Are both in 2D, or both in 3D?"
+            )
         counts = _counts(diagrams)
         _check_within(counts, self.counts, "count")
         _check_within(np.array([d.volume or np.nan for d in diagrams]), self.volumes, "volume")

@@ -12,7 +12,9 @@ from sktda_rank.geometry.image import MAX_VOXELS
 Covariance = Callable[[Sequence[FloatArray]], FloatArray]
 """Takes one array of lags for each axis, in pixels. The arrays broadcast."""
 
-_TOLERANCE = 1e-3  # The share of the variance by which a covariance may be wrong.
+# The share of the variance by which a covariance may be wrong.
+_TOLERANCE = 1e-3
+_TOLERANCE_ON_LARGEST_TORUS = 2e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,8 @@ def embed(
 ) -> SpectralField:
     """Find a torus on which the covariance has no negative power, doubling sides it outruns."""
     copies = np.full(len(shape), 2)
-    while (copies * shape).prod(dtype=np.float64) <= MAX_VOXELS:
+    can_grow = True
+    while can_grow:
         sides = (copies * shape).tolist()
         values = covariance(np.ix_(*(fft.ifftshift(np.arange(n) - n / 2) for n in sides)))
         # Keeping every so many frequencies wraps the covariance around a periodic axis.
@@ -43,12 +46,14 @@ def embed(
         torus = values[kept].shape
         power = fft.rfftn(values).real[kept]
         variance = fft.irfftn(power.clip(0), torus).flat[0]
-        if variance > 0 and fft.irfftn((-power).clip(0), torus).flat[0] <= _TOLERANCE * variance:
-            return SpectralField(shape, torus, np.sqrt(power.clip(0) * values.flat[0] / variance))
+        error = fft.irfftn((-power).clip(0), torus).flat[0]
+
         tails = np.array([np.abs(values.take(n // 2, axis)).max() for axis, n in enumerate(sides)])
-        if tails.max() <= _TOLERANCE**2 * abs(values.flat[0]):
-            break
         copies[tails >= tails.max() / 2] *= 2
+        fits = (copies * shape).prod(dtype=np.float64) <= MAX_VOXELS
+        if error < variance * (_TOLERANCE if fits else _TOLERANCE_ON_LARGEST_TORUS):
+            return SpectralField(shape, torus, np.sqrt(power.clip(0) * values.flat[0] / variance))
+        can_grow = fits and tails.max() > _TOLERANCE**2 * abs(values.flat[0])
     raise ValueError(
         f"No field of shape {shape} with this covariance can be drawn. The covariance must be "
         "positive definite, and fall to zero within a few times the image's size."

@@ -83,6 +83,8 @@ def test_correlation_length_is_recovered_from_an_image():
     assert model.predict([field(1, random_state=0)])[0, 0] == pytest.approx(1, rel=0.2)
     with pytest.raises(ValueError, match="Sample 0 has a volume of 100"):
         model.predict([np.eye(10)])
+    with pytest.raises(ValueError, match="both in 2D"):
+        model.predict([np.zeros((9, 8, 8))])
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from sktda_rank.simulate import _spectrum
 from sktda_rank.simulate._matching import MatchedField
 from sktda_rank.simulate.fields import (
     gaussian_field,
@@ -35,6 +36,14 @@ def test_field_has_its_covariance(covariance, exact):
     for lag in [(1, 0), (0, 1), (2, -3), (39, 0)]:
         expected = exact(0) - exact(np.hypot(lag[0] / 2, lag[1] / 3))
         assert semivariance(fields, lag) == pytest.approx(expected, rel=0.05 + lag[0] / 300)
+
+
+def test_long_covariance_is_approximated_on_the_largest_torus_or_refused(monkeypatch):
+    monkeypatch.setattr(_spectrum, "MAX_VOXELS", 40 * 40)
+    fields = [gaussian_field((20, 20), 7, random_state=seed) for seed in range(300)]
+    assert semivariance(fields, (5, 0)) == pytest.approx(1 - np.exp(-25 / 98), abs=0.03)
+    with pytest.raises(ValueError, match="fall to zero"):
+        gaussian_field((20, 20), 20)
 
 
 def test_only_periodic_axes_wrap():
