@@ -2,18 +2,44 @@
 
 from importlib.metadata import version
 
-from sktda_rank import plot, simulate, weights
+from sktda_rank import io, plot, simulate, weights
 from sktda_rank.conversion import as_diagrams
 from sktda_rank.decomposition import WeightedFunctionalPCA, component_functions
-from sktda_rank.diagram import Diagram
-from sktda_rank.geometry import Ball, Box, PointPattern, Polygon, Window
+from sktda_rank.diagram import Diagram, Generators
+from sktda_rank.geometry import (
+    Ball,
+    Box,
+    PointPattern,
+    Polygon,
+    Window,
+    bond_order,
+    inner_window,
+    packing_fraction,
+    scale_by_radius,
+    scale_to_unit_density,
+    sub_boxes,
+)
 from sktda_rank.inference.csr import RankCSRTest
 from sktda_rank.inference.envelopes import Envelope
+from sktda_rank.inference.field_test import RankFieldTest
+from sktda_rank.inference.fitting import ModelEstimate, RankModelEstimator
+from sktda_rank.inference.groups import GroupComparison, compare_groups
 from sktda_rank.inference.multiple import adjust_pvalues
 from sktda_rank.inference.results import RankTestResult
+from sktda_rank.inference.selection import RankModelSelector
 from sktda_rank.inference.statistics import Finding
 from sktda_rank.persistence.alpha import AlphaPersistence
+from sktda_rank.persistence.cubical import CubicalPersistence
+from sktda_rank.persistence.density import DensityPersistence
+from sktda_rank.persistence.distance_transform import DistanceTransformPersistence
+from sktda_rank.persistence.local import EdgeCorrectedPersistence, local_diagrams
+from sktda_rank.persistence.rips import RipsPersistence
+from sktda_rank.rank.bootstrap import Band, Interval, explained_variance_interval, mean_band
+from sktda_rank.rank.distances import rank_distances, rank_gram
 from sktda_rank.rank.function import RankFunction
+from sktda_rank.rank.kernel import RankKernel
+from sktda_rank.rank.order import order_parameters
+from sktda_rank.rank.order_search import OrderParameter, find_order_parameter
 from sktda_rank.rank.vectorizer import RankFunctionVectorizer
 from sktda_rank.weights import Cutoff, Exponential, Gaussian, Uniform
 
@@ -22,26 +48,56 @@ __version__ = version("sktda-rank")
 __all__ = [
     "AlphaPersistence",
     "Ball",
+    "Band",
     "Box",
+    "CubicalPersistence",
     "Cutoff",
+    "DensityPersistence",
     "Diagram",
+    "DistanceTransformPersistence",
+    "EdgeCorrectedPersistence",
     "Envelope",
     "Exponential",
     "Finding",
     "Gaussian",
+    "Generators",
+    "GroupComparison",
+    "Interval",
+    "ModelEstimate",
+    "OrderParameter",
     "PointPattern",
     "Polygon",
     "RankCSRTest",
+    "RankFieldTest",
     "RankFunction",
     "RankFunctionVectorizer",
+    "RankKernel",
+    "RankModelEstimator",
+    "RankModelSelector",
     "RankTestResult",
+    "RipsPersistence",
     "Uniform",
     "WeightedFunctionalPCA",
     "Window",
     "adjust_pvalues",
     "as_diagrams",
+    "bond_order",
+    "compare_groups",
     "component_functions",
+    "explained_variance_interval",
+    "find_order_parameter",
+    "inner_window",
+    "io",
+    "local_diagrams",
+    "mean_band",
+    "order_parameters",
+    "packing_fraction",
     "plot",
+    "rank_distances",
+    "rank_gram",
+    "scale_by_radius",
+    "scale_to_unit_density",
     "simulate",
+    "sub_boxes",
     "weights",
 ]

@@ -16,6 +16,7 @@ from sktda_rank.conversion import as_diagrams
 from sktda_rank.diagram import NO_BARS, Diagram
 from sktda_rank.rank.function import RankFunction
 from sktda_rank.rank.placement import check_ranges, fit_grid, typical_lifetime
+from sktda_rank.rank.samples import divisors
 from sktda_rank.weights import WeightLike, as_weight
 
 MAX_RESOLUTION = 2048
@@ -189,33 +190,21 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
 
     def _rows(self, diagrams: list[Diagram]) -> FloatArray:
         self._check_size(len(diagrams))
-        divisors = np.array([self._divisor(index, d) for index, d in enumerate(diagrams)])
-        rows = np.empty((len(diagrams), self._n_columns))
+        sizes = divisors(diagrams, self.normalize_)
+        width = self._n_columns
+        rows = np.empty((len(diagrams), width))
         for k, block in self._blocks(rows).items():
             grid = self.grids_[k]
             bar_sets = [diagram.bars.get(k, NO_BARS) for diagram in diagrams]
             if grid.is_curve:
                 _check_born_at_zero(bar_sets)
             done = 0
-            limit = _VALUES_PER_BATCH
-            for batch in in_batches(bar_sets, lambda bars: len(bars) + rows.shape[1], limit):
+            for batch in in_batches(bar_sets, lambda bars: len(bars) + width, _VALUES_PER_BATCH):
                 block[done : done + len(batch)] = grid.ranks(batch, self.sampling)
                 done += len(batch)
             block *= np.sqrt(self.masses_[k]) / self.scales_[k]
-        rows /= divisors[:, None]
+        rows /= sizes[:, None]
         return rows
-
-    def _divisor(self, index: int, diagram: Diagram) -> float:
-        if self.normalize_ is None:
-            return 1.0
-        divisor = diagram.n_points if self.normalize_ == "points" else diagram.volume
-        if divisor is None and any(map(len, diagram.bars.values())):
-            remedy = "the diagram its n_points" if self.normalize_ == "points" else "it a window"
-            raise ValueError(
-                f"Diagram {index} cannot be normalised by its {self.normalize_}, which it does "
-                f"not know. Give {remedy}, or use normalize=None."
-            )
-        return divisor or 1.0
 
 
 def _check_born_at_zero(bar_sets: list[FloatArray]) -> None:

@@ -2,6 +2,13 @@
 
 from sktda_rank.simulate.clusters import baddeley_silverman, matern_cluster, thomas
 from sktda_rank.simulate.dipolar import colloids
+from sktda_rank.simulate.fields import (
+    gaussian_field,
+    gaussian_field_like,
+    matched_field,
+    overlapping_spheres,
+    threshold_field,
+)
 from sktda_rank.simulate.lattices import lattice
 from sktda_rank.simulate.packings import sphere_packing
 from sktda_rank.simulate.random_points import binomial, inhomogeneous_poisson, poisson
@@ -11,11 +18,16 @@ __all__ = [
     "baddeley_silverman",
     "binomial",
     "colloids",
+    "gaussian_field",
+    "gaussian_field_like",
     "inhomogeneous_poisson",
     "lattice",
+    "matched_field",
     "matern_cluster",
+    "overlapping_spheres",
     "poisson",
     "sphere_packing",
     "strauss",
     "thomas",
+    "threshold_field",
 ]

@@ -99,7 +99,7 @@ def test_cells_and_redwoods_are_flagged(measured, name, direction):
 def test_japanese_pines_are_not_flagged(measured):
     result = result_of(measured("japanesepines"))
     assert result.pvalue > 0.1
-    assert "rounded to 0.01," in result.explanation
+    assert "grid of step 0.01;" in result.explanation
 
 
 def test_chorleys_duplicates_are_reported(measured):
