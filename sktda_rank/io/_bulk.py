@@ -19,6 +19,8 @@ from sktda_rank.io._numbers import MISSING, as_float, is_missing, is_number
 PIECE_SIZES = (2**21, 2**17, 2**13)
 
 _COMMENT = re.compile(r'(?:^|[\r\n])[ \t"]*#')
+# The space tells it from a spreadsheet's #N/A.
+_PLAIN_COMMENT = re.compile(r"\n#+ [^\r\n]*")
 
 
 def parse_file(path: Path, content: mmap.mmap, table: Table) -> Values | None:
@@ -68,6 +70,8 @@ def _pieces(text: str, start: int, stop: int, size: int) -> Iterator[tuple[int, 
 
 
 def _parse_piece(piece: str, table: Table) -> Values | None:
+    if "#" in piece and '"' not in piece:
+        piece = _PLAIN_COMMENT.sub("\n", f"\n{piece}")
     # pandas ends a cell at a NUL, and takes the start of a long first row for an index.
     if "\0" in piece or ("#" in piece and _COMMENT.search(piece)):
         return None
