@@ -1,6 +1,6 @@
 """Speed and memory of the alpha engine, as ratios to peers in the same run.
 
-Usage: python benchmarks/alpha_speed.py [SECTION ...], on an idle machine.
+Usage: python benchmarks/alpha_speed.py [SECTION ...], on an idle Linux machine.
 """
 
 import os
@@ -8,6 +8,8 @@ import os
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[variable] = "1"
 
+import multiprocessing
+import resource
 import shutil
 import subprocess
 import sys
@@ -19,7 +21,7 @@ import gudhi
 import numpy as np
 import shull
 
-from sktda_rank import AlphaPersistence, Box, PointPattern, simulate
+from sktda_rank import AlphaPersistence, Box, PointPattern, RankCSRTest, simulate
 from sktda_rank.persistence.alpha.open_space import open_triangulation
 from sktda_rank.persistence.alpha.placing import placed
 
@@ -37,6 +39,10 @@ def baseline(patterns):
         tree.compute_persistence(homology_coeff_field=2)
         diagrams.append([tree.persistence_intervals_in_dimension(k) for k in range(len(points[0]))])
     return diagrams
+
+
+def one_test(patterns):
+    return RankCSRTest(window=Box([0, 0], [1, 1]), random_state=0).fit(patterns).test(patterns)
 
 
 def seconds(*jobs, rounds=5):
@@ -95,8 +101,6 @@ def threads():
 
 
 def spatstat():
-    from sktda_rank import RankCSRTest
-
     if not shutil.which("Rscript"):
         print("spatstat: skipped, as Rscript is not installed")
         return
@@ -151,6 +155,32 @@ def million():
         )
 
 
+def large_test():
+    _, peak, elapsed = in_fresh_process("one_test", 10_000, 2)
+    print(f"one test, 10,000 points: {elapsed:.1f} s, process peak {peak / 1e9:.2f} GB")
+
+
+def refusals():
+    """In a process capped at 4 GB and two minutes."""
+    steps = np.linspace(-1, 1, 50_000)
+    lines = np.r_[np.c_[steps, 0 * steps, 0 * steps], np.c_[0 * steps, steps, 0 * steps + 1]]
+    ours([RNG.random((50, 3))])
+
+    def attempt():
+        resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
+        for name, points in {"skew lines": lines, "too many": np.zeros((10**7 + 1, 3))}.items():
+            start = time.perf_counter()
+            try:
+                ours([points])
+            except ValueError as error:
+                print(f"{name}: refused in {time.perf_counter() - start:.1f} s. {error}")
+
+    process = multiprocessing.get_context("fork").Process(target=attempt)
+    process.start()
+    process.join()
+
+
 def first_call():
     script = (
         "import time, numpy, sktda_rank\n"
@@ -166,7 +196,7 @@ def first_call():
             print(f"first call, {state}: {output.decode()}")
 
 
-SECTIONS = [speed, periodic, threads, spatstat, memory, million, first_call]
+SECTIONS = [speed, periodic, threads, spatstat, memory, million, large_test, refusals, first_call]
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--child"]:

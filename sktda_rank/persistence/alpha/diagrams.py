@@ -11,8 +11,8 @@ from sktda_rank.geometry import PointPattern
 from sktda_rank.persistence.alpha.gudhi_engine import gudhi_diagram
 from sktda_rank.persistence.alpha.limits import most_cells, most_points
 
-# From this size, one pattern takes long enough for a user to press Ctrl-C.
-_SLOW_POINTS = 50_000
+# From this size, one pattern can take over a second, which is too long to ignore Ctrl-C.
+_SLOW_POINTS = 200_000
 
 
 def alpha_diagrams(
