@@ -10,8 +10,7 @@ import gudhi
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from sktda_rank.persistence.cubical import CubicalPersistence
-from sktda_rank.persistence.distance_transform import DistanceTransformPersistence
+from sktda_rank import CubicalPersistence, DistanceTransformPersistence
 
 
 def ours(volume):

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from sktda_rank.inference.field_test import RankFieldTest
-from sktda_rank.simulate.fields import gaussian_field, overlapping_spheres, threshold_field
+from sktda_rank import RankFieldTest
+from sktda_rank.simulate import gaussian_field, overlapping_spheres, threshold_field
 
 SQUARE, CUBE = (40, 40), (16, 16, 16)
 

@@ -8,31 +8,36 @@ from pathlib import Path
 
 import numpy as np
 
-from sktda_rank import AlphaPersistence, Box, PointPattern, RankFunctionVectorizer, simulate
-from sktda_rank.inference.groups import compare_groups
+from sktda_rank import (
+    AlphaPersistence,
+    Box,
+    PointPattern,
+    RankFunctionVectorizer,
+    compare_groups,
+    simulate,
+)
 
 PYRAMIDAL = Path(__file__).resolve().parents[2] / "shared" / "data" / "pyramidal"
+WAYS = [{}, {"match_counts": True}, {"match_counts": True, "n_thinnings": 10}]
 compare = partial(
     compare_groups, vectorizer=RankFunctionVectorizer(resolution=16), n_permutations=199
 )
 
 
-def report(title, results):
-    """Print the rate of the overall test, and that at which the map marks any cell."""
-    overall = [result.pvalue for result in results]
-    local = [min(v.min() for v in result.local_pvalues.values.values()) for result in results]
-    rates = (f"{100 * np.mean(np.array(p) <= 0.05):.1f}" for p in (overall, local))
-    print(f"| {title} | {len(results)} | {' | '.join(rates)} |", flush=True)
+def report(title, columns):
+    """Print the rate of the overall test, and in brackets that at which the map marks any cell."""
+    cells = []
+    for results in columns:
+        overall = np.mean([result.pvalue <= 0.05 for result in results])
+        local = [min(v.min() for v in result.local_pvalues.values.values()) for result in results]
+        cells.append(f"{100 * overall:.1f} ({100 * np.mean(np.array(local) <= 0.05):.1f})")
+    print(f"| {title} | {len(columns[0])} | {' | '.join(cells)} |", flush=True)
 
 
 def two_groups(title, first, second, n_trials, rng, sizes=(10, 10)):
-    labels, plain, matched = np.repeat([0, 1], sizes), [], []
-    for _ in range(n_trials):
-        patterns = [(first, second)[label](random_state=rng) for label in labels]
-        plain.append(compare(patterns, labels, random_state=rng))
-        matched.append(compare(patterns, labels, match_counts=True, random_state=rng))
-    report(title, plain)
-    report(f"{title}, match_counts", matched)
+    labels = np.repeat([0, 1], sizes)
+    trials = [[(first, second)[k](random_state=rng) for k in labels] for _ in range(n_trials)]
+    report(title, [[compare(x, labels, random_state=rng, **way) for x in trials] for way in WAYS])
 
 
 def nested(n_trials, rng):
@@ -46,8 +51,8 @@ def nested(n_trials, rng):
         )
         ignored.append(compare(diagrams, subjects % 2, random_state=rng))
         blocked.append(compare(diagrams, subjects % 2, blocks=subjects, random_state=rng))
-    report("Nested, blocks ignored", ignored)
-    report("Nested, blocks given", blocked)
+    report("Nested, blocks ignored", [ignored])
+    report("Nested, blocks given", [blocked])
 
 
 def pyramidal(n_trials, rng):
@@ -57,23 +62,19 @@ def pyramidal(n_trials, rng):
         PointPattern(np.loadtxt(PYRAMIDAL / row["file"], delimiter=",", skiprows=1), square)
         for row in rows
     ]
-    diagrams = AlphaPersistence().transform(patterns)
-    for title, samples, match in ("", diagrams, False), (", match_counts", patterns, True):
-        results = [
-            compare(samples, rng.permutation(labels), match_counts=match, random_state=rng)
-            for _ in range(n_trials if match else 4 * n_trials)
-        ]
-        report(f"pyramidal, shuffled labels{title}", results)
+    trials = [rng.permutation(labels) for _ in range(n_trials)]
+    columns = [[compare(patterns, y, random_state=rng, **way) for y in trials] for way in WAYS]
+    report("pyramidal, shuffled labels", columns)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=500)
+    parser.add_argument("--trials", type=int, default=1000)
     n, rng = parser.parse_args().trials, np.random.default_rng(0)
-    print("| Groups | Trials | Rejected, % | Any cell marked, % |")
+    print("| Groups | Trials | As observed | Counts matched | Matched, 10 thinnings |")
     if PYRAMIDAL.is_dir():
-        pyramidal(n, rng)
-    nested(2 * n, rng)
+        pyramidal(2 * n, rng)
+    nested(n, rng)
     sparse, dense = partial(simulate.poisson, 40), partial(simulate.poisson, 80)
     two_groups("Poisson 40 and Poisson 80", sparse, dense, n, rng)
     for sizes in (5, 15), (15, 5):

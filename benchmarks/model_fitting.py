@@ -11,9 +11,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import confusion_matrix
 
-from sktda_rank import simulate
-from sktda_rank.inference.fitting import RankModelEstimator
-from sktda_rank.inference.selection import RankModelSelector
+from sktda_rank import RankModelEstimator, RankModelSelector, simulate
 
 PAPER_MODELS = Path(__file__).resolve().parents[2] / "shared" / "data" / "paper_models"
 STRAUSS = partial(simulate.strauss, 100, 0.05)

@@ -9,9 +9,8 @@ leaves the arrangement: the repelling points join later, and close their loops a
 import matplotlib.pyplot as plt
 import numpy as np
 
-from sktda_rank import simulate
-from sktda_rank.inference.groups import compare_groups
-from sktda_rank.plot.groups import group_differences
+from sktda_rank import compare_groups, simulate
+from sktda_rank.plot import group_differences
 
 rng = np.random.default_rng(0)
 patterns = [simulate.poisson(80, random_state=rng) for _ in range(20)]

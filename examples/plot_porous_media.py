@@ -9,9 +9,14 @@ two-point correlation. The rank functions of their signed distances tell them ap
 import matplotlib.pyplot as plt
 from sklearn.pipeline import make_pipeline
 
-from sktda_rank import RankFunctionVectorizer, WeightedFunctionalPCA, component_functions, plot
-from sktda_rank.persistence.distance_transform import DistanceTransformPersistence
-from sktda_rank.simulate.fields import matched_field, overlapping_spheres
+from sktda_rank import (
+    DistanceTransformPersistence,
+    RankFunctionVectorizer,
+    WeightedFunctionalPCA,
+    component_functions,
+    plot,
+)
+from sktda_rank.simulate import matched_field, overlapping_spheres
 
 discs = [overlapping_spheres((128, 128), 4, 0.5, random_state=seed) for seed in range(20)]
 fields = [matched_field(image, random_state=seed) for seed, image in enumerate(discs)]

@@ -10,15 +10,15 @@ and Rubak). Give the folder that holds them, if it is not ``../shared/data/pyram
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from sktda_rank import Box, PointPattern
-from sktda_rank.inference.groups import compare_groups
-from sktda_rank.plot.groups import group_differences
+from sktda_rank import Box, PointPattern, compare_groups
+from sktda_rank.plot import group_differences
 
 ROOT = Path(__file__).resolve().parents[1]
 folder = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT.parent / "shared/data/pyramidal"
@@ -33,19 +33,18 @@ print(observed)
 
 # %%
 # Thinning removes it. The thinning is random, so look at how much the p-value depends on it.
-matched = [
-    compare_groups(patterns, people["group"], match_counts=True, random_state=seed)
-    for seed in range(20)
-]
+compare = partial(compare_groups, patterns, people["group"], match_counts=True)
+for n_thinnings in (1, 50):
+    matched = [compare(n_thinnings=n_thinnings, random_state=seed) for seed in range(20)]
+    low, median, high = np.quantile([result.pvalue for result in matched], [0, 0.5, 1])
+    print(f"{n_thinnings=}: over 20 seeds, p is {low:.2f} to {high:.2f}, median {median:.2f}.")
 print(matched[0])
-pvalues = np.array([result.pvalue for result in matched])
-print(f"Over 20 seeds, p runs from {pvalues.min():.2f} to {pvalues.max():.2f}.")
 
 # %%
 figure, axes = plt.subplots(2, 2, figsize=(10, 8), layout="constrained")
 for row, result in zip(axes, (observed, matched[0]), strict=True):
     for dimension, ax in enumerate(row):
         group_differences(result, dimension, ax=ax)
-figure.suptitle("As observed (top) and with matched counts (bottom). Data: Diggle, Lange and Benes")
+figure.suptitle("As observed (top), and over 50 thinnings (bottom). Data: Diggle, Lange and Benes")
 (ROOT / "output").mkdir(exist_ok=True)
 figure.savefig(ROOT / "output" / "pyramidal.png")

@@ -16,10 +16,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.pipeline import make_pipeline
 
-from sktda_rank import RankFunctionVectorizer, WeightedFunctionalPCA, plot
-from sktda_rank.inference.field_test import RankFieldTest
-from sktda_rank.persistence.distance_transform import DistanceTransformPersistence
-from sktda_rank.simulate.fields import matched_field
+from sktda_rank import (
+    DistanceTransformPersistence,
+    RankFieldTest,
+    RankFunctionVectorizer,
+    WeightedFunctionalPCA,
+    plot,
+)
+from sktda_rank.simulate import matched_field
 
 VOXEL = 2.25  # µm
 ROOT = Path(__file__).resolve().parents[1]

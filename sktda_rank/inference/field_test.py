@@ -64,8 +64,8 @@ class RankFieldTest(MonteCarloTest):
 
     Examples
     --------
-    >>> from sktda_rank.inference.field_test import RankFieldTest
-    >>> from sktda_rank.simulate.fields import gaussian_field, overlapping_spheres
+    >>> from sktda_rank import RankFieldTest
+    >>> from sktda_rank.simulate import gaussian_field, overlapping_spheres
     >>> images = [
     ...     gaussian_field((80, 80), 2, random_state=0) > 0,
     ...     overlapping_spheres((80, 80), 3, 0.5, random_state=0),

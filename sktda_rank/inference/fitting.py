@@ -39,7 +39,7 @@ class ModelEstimate:
 
     Examples
     --------
-    >>> from sktda_rank.inference.fitting import ModelEstimate
+    >>> from sktda_rank import ModelEstimate
     >>> ModelEstimate({"gamma": 0.4}, {"gamma": (0.2, 0.7)}, 0.95, {}, 0.6)
     gamma = 0.4 (95% interval 0.2 to 0.7); test of fit: p = 0.6
     """
@@ -92,8 +92,7 @@ class RankModelEstimator(BaseEstimator):
     Examples
     --------
     >>> from functools import partial
-    >>> from sktda_rank import simulate
-    >>> from sktda_rank.inference.fitting import RankModelEstimator
+    >>> from sktda_rank import RankModelEstimator, simulate
     >>> strauss = partial(simulate.strauss, 50, 0.08)
     >>> model = RankModelEstimator(strauss, {"gamma": (0, 1)}, n_simulations=200, random_state=0)
     >>> (estimate,) = model.fit().estimate([strauss(gamma=0.1, random_state=1)])

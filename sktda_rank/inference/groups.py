@@ -11,7 +11,7 @@ from sktda_rank._checks import check_count, each_sample
 from sktda_rank._typing import FloatArray, Seed
 from sktda_rank.conversion import as_diagrams
 from sktda_rank.geometry import PointPattern, as_patterns
-from sktda_rank.inference.anova import permutation_anova
+from sktda_rank.inference.anova import Variation, permutation_anova
 from sktda_rank.inference.columns import split_by_dimension
 from sktda_rank.inference.exchange import (
     class_means,
@@ -50,8 +50,7 @@ class GroupComparison:
 
     Examples
     --------
-    >>> from sktda_rank import Diagram
-    >>> from sktda_rank.inference.groups import compare_groups
+    >>> from sktda_rank import Diagram, compare_groups
     >>> diagrams = [Diagram({1: [[1, death]]}) for death in (2, 2, 2, 3, 3, 3)]
     >>> result = compare_groups(diagrams, list("aaabbb"), random_state=0)
     >>> round(result.means["b"].evaluate(1, 1.5, 2.5), 6)
@@ -86,7 +85,7 @@ def compare_groups(
     *,
     blocks: Any = None,
     match_counts: bool = False,
-    n_thinnings: int = 20,
+    n_thinnings: int = 1,
     persistence: Any = None,
     vectorizer: RankFunctionVectorizer | None = None,
     n_permutations: int = 999,
@@ -110,9 +109,10 @@ def compare_groups(
     match_counts : bool, default=False
         Compare the arrangement of the points, whatever their number: patterns are thinned at
         random to the intensity of those that they trade labels with. This needs the patterns.
-    n_thinnings : int, default=20
-        With `match_counts`, a rank function is the mean over this many thinnings. One gives an
-        exact test for Poisson patterns, but a weaker one that depends much on the seed.
+    n_thinnings : int, default=1
+        With `match_counts`, average each rank function over this many thinnings. One gives an
+        exact test for Poisson patterns. More give a stronger test that depends less on the seed,
+        but rejects somewhat too often. The local p-values always come from one.
     persistence : transformer, optional
         Turns the samples into diagrams. By default `AlphaPersistence`.
     vectorizer : RankFunctionVectorizer, optional
@@ -128,8 +128,7 @@ def compare_groups(
 
     Examples
     --------
-    >>> from sktda_rank import simulate
-    >>> from sktda_rank.inference.groups import compare_groups
+    >>> from sktda_rank import compare_groups, simulate
     >>> random = [simulate.binomial(60, random_state=seed) for seed in range(12)]
     >>> regular = [simulate.strauss(60, 0.08, 0.1, random_state=seed) for seed in range(12)]
     >>> compare_groups(random + regular, [0] * 12 + [1] * 12, random_state=0).pvalue
@@ -157,10 +156,17 @@ def compare_groups(
         samples = list(step.transform(samples))
     samples = list(as_diagrams(samples))
     vectorizer = RankFunctionVectorizer() if vectorizer is None else clone(vectorizer)
-    rows = class_means(vectorizer.fit_transform(samples), np.tile(design.units, n_rounds))
+    all_rows = vectorizer.fit_transform(samples)
 
-    by_dimension = split_by_dimension(rows, vectorizer) if vectorizer.balance else [rows]
-    variation = permutation_anova(by_dimension, design, n_permutations, rng)
+    def analyse(rows: FloatArray) -> Variation:
+        by_dimension = split_by_dimension(rows, vectorizer) if vectorizer.balance else [rows]
+        return permutation_anova(by_dimension, design, n_permutations, rng)
+
+    rows = class_means(all_rows, np.tile(design.units, n_rounds))
+    variation = local = analyse(rows)
+    if n_rounds > 1:
+        # Averaging fills the rare cells of thinned patterns only, which a single cell would betray.
+        local = analyse(class_means(all_rows[: len(groups)], design.units))
     counts = np.array([[diagram.n_points] for diagram in samples], dtype=np.float64)
     mean_counts = class_means(counts, np.tile(groups, n_rounds))[:, 0].tolist()
     means = vectorizer.inverse_transform(class_means(rows, design.groups))
@@ -169,7 +175,7 @@ def compare_groups(
         effect_size=variation.share,
         means=dict(zip(names, means, strict=True)),
         explained=_on_grids(variation.local_shares, vectorizer),
-        local_pvalues=_on_grids(variation.local_pvalues, vectorizer),
+        local_pvalues=_on_grids(local.local_pvalues, vectorizer),
         mean_counts=None if np.isnan(counts).any() else dict(zip(names, mean_counts, strict=True)),
         permuted=design.description,
         counts_matched=bool(match_counts),

@@ -50,8 +50,7 @@ class RankModelSelector(ClassifierMixin, BaseEstimator):
     Examples
     --------
     >>> from functools import partial
-    >>> from sktda_rank import simulate
-    >>> from sktda_rank.inference.selection import RankModelSelector
+    >>> from sktda_rank import RankModelSelector, simulate
     >>> models = {
     ...     "random": partial(simulate.binomial, 50),
     ...     "regular": (partial(simulate.strauss, 50, 0.08), {"gamma": (0, 0.5)}),

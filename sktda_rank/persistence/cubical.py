@@ -42,7 +42,7 @@ class CubicalPersistence(SamplewiseTransformer):
 
     Examples
     --------
-    >>> from sktda_rank.persistence.cubical import CubicalPersistence
+    >>> from sktda_rank import CubicalPersistence
     >>> (diagram,) = CubicalPersistence().transform([[[1, 1, 1], [1, 5, 1], [1, 1, 1]]])
     >>> diagram.bars[1]
     array([[1., 5.]])

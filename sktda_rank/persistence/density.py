@@ -45,8 +45,7 @@ class DensityPersistence(SamplewiseTransformer):
 
     Examples
     --------
-    >>> from sktda_rank import Box
-    >>> from sktda_rank.persistence.density import DensityPersistence
+    >>> from sktda_rank import Box, DensityPersistence
     >>> step = DensityPersistence(bandwidth=0.05, window=Box([0, 0], [1, 1]))
     >>> (diagram,) = step.transform([[[0.3, 0.5], [0.7, 0.5]]])
     >>> diagram.betti(0, -1)

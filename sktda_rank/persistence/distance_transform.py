@@ -43,7 +43,7 @@ class DistanceTransformPersistence(SamplewiseTransformer):
     Examples
     --------
     >>> import numpy as np
-    >>> from sktda_rank.persistence.distance_transform import DistanceTransformPersistence
+    >>> from sktda_rank import DistanceTransformPersistence
     >>> disc = np.hypot(*np.mgrid[-8:9, -8:9]) < 5
     >>> (diagram,) = DistanceTransformPersistence(voxel_size=2).transform([disc])
     >>> diagram.bars[0]

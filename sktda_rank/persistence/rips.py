@@ -49,7 +49,7 @@ class RipsPersistence(SamplewiseTransformer):
 
     Examples
     --------
-    >>> from sktda_rank.persistence.rips import RipsPersistence
+    >>> from sktda_rank import RipsPersistence
     >>> (diagram,) = RipsPersistence().transform([[[0, 0], [6, 0], [6, 8], [0, 8]]])
     >>> diagram.bars[1]
     array([[4., 5.]])

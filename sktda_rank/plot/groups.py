@@ -42,9 +42,8 @@ def group_differences(
 
     Examples
     --------
-    >>> from sktda_rank import Diagram
-    >>> from sktda_rank.inference.groups import compare_groups
-    >>> from sktda_rank.plot.groups import group_differences
+    >>> from sktda_rank import Diagram, compare_groups
+    >>> from sktda_rank.plot import group_differences
     >>> diagrams = [Diagram({1: [[1, death]]}) for death in [2] * 6 + [3] * 6]
     >>> ax = group_differences(compare_groups(diagrams, [0] * 6 + [1] * 6, random_state=0))
     """

@@ -57,7 +57,7 @@ def gaussian_field(
 
     Examples
     --------
-    >>> from sktda_rank.simulate.fields import gaussian_field
+    >>> from sktda_rank.simulate import gaussian_field
     >>> gaussian_field((32, 48), 3, random_state=0).shape
     (32, 48)
     """
@@ -98,7 +98,7 @@ def gaussian_field_like(image: ArrayLike, *, random_state: Seed = None) -> Float
 
     Examples
     --------
-    >>> from sktda_rank.simulate.fields import gaussian_field_like
+    >>> from sktda_rank.simulate import gaussian_field_like
     >>> field = gaussian_field_like([[0, 4, 4], [4, 0, 0]], random_state=0)
     >>> print(field.mean().round(6), field.std().round(6))
     2.0 2.0
@@ -134,7 +134,7 @@ def matched_field(
 
     Examples
     --------
-    >>> from sktda_rank.simulate.fields import matched_field, overlapping_spheres
+    >>> from sktda_rank.simulate import matched_field, overlapping_spheres
     >>> pores = overlapping_spheres((40, 40), 3, 0.4, random_state=0)
     >>> bool(matched_field(pores, random_state=0).sum() == pores.sum())
     True
@@ -161,7 +161,7 @@ def threshold_field(field: ArrayLike, porosity: float) -> BoolArray:
 
     Examples
     --------
-    >>> from sktda_rank.simulate.fields import gaussian_field, threshold_field
+    >>> from sktda_rank.simulate import gaussian_field, threshold_field
     >>> float(threshold_field(gaussian_field((20, 20), 2, random_state=0), 0.3).mean())
     0.3
     """
@@ -193,7 +193,7 @@ def overlapping_spheres(
 
     Examples
     --------
-    >>> from sktda_rank.simulate.fields import overlapping_spheres
+    >>> from sktda_rank.simulate import overlapping_spheres
     >>> round(float(overlapping_spheres((200, 200), 2, 0.3, random_state=0).mean()), 1)
     0.3
     """

@@ -15,7 +15,6 @@ from sktda_rank.plot.groups import group_differences
 COARSE = {
     "vectorizer": RankFunctionVectorizer(resolution=6),
     "n_permutations": 199,
-    "n_thinnings": 5,
 }
 
 
@@ -106,6 +105,18 @@ def test_matching_removes_a_difference_in_counts_and_keeps_one_in_arrangement():
     assert 0.35 < np.mean(matched) < 0.65
     patterns[6:] = [simulate.thomas(15, 0.02, 5, random_state=rng) for _ in range(6)]
     assert compare_groups(patterns, labels, match_counts=True, random_state=0).pvalue < 0.05
+
+
+def test_averaged_thinnings_do_not_mark_cells_for_a_difference_in_counts():
+    rng, labels = np.random.default_rng(0), [0] * 10 + [1] * 10
+    n_marked = 0
+    for _ in range(20):
+        patterns = [simulate.poisson(40 + 40 * label, random_state=rng) for label in labels]
+        result = compare_groups(
+            patterns, labels, match_counts=True, n_thinnings=10, n_permutations=99, random_state=rng
+        )
+        n_marked += result.local_pvalues.values[1].min() <= 0.05
+    assert n_marked <= 3
 
 
 def test_matching_equalises_intensities_in_unequal_windows():
