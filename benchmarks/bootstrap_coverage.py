@@ -5,8 +5,14 @@ The truth is that of 10,000 patterns, from which each trial draws its sample.
 
 import numpy as np
 
-from sktda_rank import AlphaPersistence, RankFunctionVectorizer, WeightedFunctionalPCA, simulate
-from sktda_rank.rank.bootstrap import explained_variance_interval, mean_band
+from sktda_rank import (
+    AlphaPersistence,
+    RankFunctionVectorizer,
+    WeightedFunctionalPCA,
+    explained_variance_interval,
+    mean_band,
+    simulate,
+)
 
 N_TRIALS, N_PATTERNS = 400, 10_000
 rng = np.random.default_rng(0)

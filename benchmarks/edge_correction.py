@@ -6,9 +6,16 @@ functions per unit volume, in the top dimension, as a share of the truth's norm.
 
 import numpy as np
 
-from sktda_rank import AlphaPersistence, Box, PointPattern, RankFunctionVectorizer, simulate
-from sktda_rank.geometry import scale_to_unit_density, sub_boxes
-from sktda_rank.persistence.local import EdgeCorrectedPersistence
+from sktda_rank import (
+    AlphaPersistence,
+    Box,
+    EdgeCorrectedPersistence,
+    PointPattern,
+    RankFunctionVectorizer,
+    scale_to_unit_density,
+    simulate,
+    sub_boxes,
+)
 
 packing = simulate.sphere_packing(0.62, side=70, random_state=0)
 SAMPLES = {

@@ -7,8 +7,14 @@ import numpy as np
 from gudhi.representations import SlicedWassersteinDistance
 from scipy.spatial.distance import pdist, squareform
 
-from sktda_rank import AlphaPersistence, Exponential, Gaussian, RankFunctionVectorizer, simulate
-from sktda_rank.rank.distances import rank_distances
+from sktda_rank import (
+    AlphaPersistence,
+    Exponential,
+    Gaussian,
+    RankFunctionVectorizer,
+    rank_distances,
+    simulate,
+)
 
 
 def diagrams_of(n_patterns, n_points):

@@ -8,8 +8,7 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from sktda_rank import Box, PointPattern, WeightedFunctionalPCA
-from sktda_rank.geometry import scale_to_unit_density, sub_boxes
+from sktda_rank import Box, PointPattern, WeightedFunctionalPCA, scale_to_unit_density, sub_boxes
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # In mean spacings of the unspoilt snapshot. A cube holds about 100 atoms.

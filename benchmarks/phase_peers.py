@@ -14,9 +14,7 @@ from gudhi.representations import PersistenceImage
 from phase_data import MARGIN, SIDE, cut, spoilt_snapshots, tuned_accuracy
 from sklearn.preprocessing import scale
 
-from sktda_rank import Exponential, RankFunctionVectorizer
-from sktda_rank.geometry import sub_boxes
-from sktda_rank.persistence.local import EdgeCorrectedPersistence
+from sktda_rank import EdgeCorrectedPersistence, Exponential, RankFunctionVectorizer, sub_boxes
 
 # The deviation of the noise in mean spacings, and the share of atoms removed.
 CONDITIONS = [(0, 0), (0.05, 0), (0.1, 0), (0.15, 0), (0, 0.25), (0, 0.5), (0, 0.7), (0.05, 0.25)]

@@ -8,14 +8,14 @@ from phase_data import DATA, MARGIN, cut, spoilt_snapshots, tuned_accuracy
 
 from sktda_rank import (
     AlphaPersistence,
+    EdgeCorrectedPersistence,
     Exponential,
     PointPattern,
     RankFunctionVectorizer,
     WeightedFunctionalPCA,
     simulate,
+    sub_boxes,
 )
-from sktda_rank.geometry import sub_boxes
-from sktda_rank.persistence.local import EdgeCorrectedPersistence
 
 N_DRAWS = 10
 

@@ -22,12 +22,13 @@ from sktda_rank import (
     RankFunction,
     RankFunctionVectorizer,
     WeightedFunctionalPCA,
+    bond_order,
     component_functions,
+    explained_variance_interval,
     plot,
     simulate,
+    sub_boxes,
 )
-from sktda_rank.geometry import bond_order, sub_boxes
-from sktda_rank.rank.bootstrap import explained_variance_interval
 
 TEMPERATURES = (0.013, 0.014, 0.015, 0.016)
 first_seed = int(sys.argv[1]) if len(sys.argv) > 1 else 0

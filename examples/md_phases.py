@@ -26,7 +26,7 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline
 
 import sktda_rank as sr
-from sktda_rank.geometry import scale_to_unit_density, sub_boxes
+from sktda_rank import scale_to_unit_density, sub_boxes
 
 default = Path(__file__).parents[2] / "shared" / "data" / "md_phases"
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else default)

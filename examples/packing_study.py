@@ -18,11 +18,14 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 
 import sktda_rank as sr
-from sktda_rank import plot
-from sktda_rank.geometry import packing_fraction, sub_boxes
-from sktda_rank.rank.bootstrap import explained_variance_interval
-from sktda_rank.rank.order import order_parameters
-from sktda_rank.rank.order_search import find_order_parameter
+from sktda_rank import (
+    explained_variance_interval,
+    find_order_parameter,
+    order_parameters,
+    packing_fraction,
+    plot,
+    sub_boxes,
+)
 
 first_seed = int(sys.argv[1]) if len(sys.argv) > 1 else 0
 cubes, fractions, groups = [], [], []

@@ -23,9 +23,13 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 import sktda_rank as sr
-from sktda_rank.geometry import scale_by_radius, sub_boxes
-from sktda_rank.persistence.local import EdgeCorrectedPersistence, local_diagrams
-from sktda_rank.rank.order import order_parameters
+from sktda_rank import (
+    EdgeCorrectedPersistence,
+    local_diagrams,
+    order_parameters,
+    scale_by_radius,
+    sub_boxes,
+)
 
 data = Path(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parents[2] / "shared" / "data")
 rng = np.random.default_rng(0)

@@ -10,9 +10,7 @@ comes close to that of the whole periodic pattern. The shading is a 95% bootstra
 import matplotlib.pyplot as plt
 
 import sktda_rank as sr
-from sktda_rank.geometry import sub_boxes
-from sktda_rank.persistence.local import EdgeCorrectedPersistence
-from sktda_rank.rank.bootstrap import mean_band
+from sktda_rank import EdgeCorrectedPersistence, mean_band, sub_boxes
 
 pattern = sr.simulate.binomial(80**2, sr.Box([0, 0], [80, 80], periodic=True), random_state=0)
 estimates = {

@@ -11,10 +11,7 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 
 import sktda_rank as sr
-from sktda_rank import plot
-from sktda_rank.geometry import sub_boxes
-from sktda_rank.persistence.local import EdgeCorrectedPersistence
-from sktda_rank.rank.order_search import find_order_parameter
+from sktda_rank import EdgeCorrectedPersistence, find_order_parameter, plot, sub_boxes
 
 cubes, noises = [], np.linspace(0.01, 0.08, 6)
 for seed, noise in enumerate(noises):

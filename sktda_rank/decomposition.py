@@ -137,7 +137,8 @@ def component_functions(pipeline: Pipeline) -> ObjectArray:
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
-    >>> from sktda_rank import *
+    >>> from sktda_rank import AlphaPersistence, RankFunctionVectorizer, WeightedFunctionalPCA
+    >>> from sktda_rank import component_functions, simulate
     >>> patterns = [simulate.binomial(50, random_state=seed) for seed in range(5)]
     >>> pipeline = make_pipeline(
     ...     AlphaPersistence(), RankFunctionVectorizer(), WeightedFunctionalPCA(2)

@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_pre
 from sklearn.pipeline import make_pipeline
 
 import sktda_rank as sr
-from sktda_rank.geometry import scale_to_unit_density, sub_boxes
+from sktda_rank import scale_to_unit_density, sub_boxes
 
 
 def test_search_over_weight_and_grid_classifies_unseen_cubes(shared_data, windows_in):

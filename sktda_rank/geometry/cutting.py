@@ -43,8 +43,7 @@ def sub_boxes(pattern: PointPattern, side: float, *, margin: float = 0.0) -> lis
 
     Examples
     --------
-    >>> from sktda_rank import simulate
-    >>> from sktda_rank.geometry import sub_boxes
+    >>> from sktda_rank import simulate, sub_boxes
     >>> [piece.n_points for piece in sub_boxes(simulate.lattice("square", 10), 5)]
     [25, 25, 25, 25]
     """

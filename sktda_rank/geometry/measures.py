@@ -32,7 +32,7 @@ def packing_fraction(pattern: PointPattern, *, margin: float = 0.0) -> float:
 
     Examples
     --------
-    >>> from sktda_rank.geometry import Box, PointPattern, packing_fraction
+    >>> from sktda_rank import Box, PointPattern, packing_fraction
     >>> round(packing_fraction(PointPattern([[1, 1]], Box([0, 0], [2, 2]), radii=1)), 4)
     0.7854
     """
@@ -72,8 +72,7 @@ def bond_order(pattern: PointPattern, symmetry: int = 6) -> NDArray[np.complex12
 
     Examples
     --------
-    >>> from sktda_rank import simulate
-    >>> from sktda_rank.geometry import bond_order
+    >>> from sktda_rank import bond_order, simulate
     >>> psi = bond_order(simulate.lattice("hexagonal", 4, periodic=True))
     >>> round(float(abs(psi.mean())), 6)
     1.0

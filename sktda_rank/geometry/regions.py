@@ -26,7 +26,7 @@ def inner_window(window: Window, margin: float) -> Window:
 
     Examples
     --------
-    >>> from sktda_rank.geometry import Box, inner_window
+    >>> from sktda_rank import Box, inner_window
     >>> inner_window(Box([0, 0], [10, 10], periodic=[True, False]), 2)
     Box([0.0, 2.0], [10.0, 8.0], periodic=(True, False))
     """

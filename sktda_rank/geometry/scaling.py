@@ -26,7 +26,7 @@ def scale_by_radius(pattern: PointPattern, radius: float | None = None) -> Point
 
     Examples
     --------
-    >>> from sktda_rank.geometry import PointPattern, scale_by_radius
+    >>> from sktda_rank import PointPattern, scale_by_radius
     >>> scale_by_radius(PointPattern([[0, 0], [10, 0]], radii=[4, 6])).points
     array([[0., 0.],
            [2., 0.]])
@@ -59,8 +59,7 @@ def scale_to_unit_density(pattern: PointPattern) -> PointPattern:
 
     Examples
     --------
-    >>> from sktda_rank import simulate
-    >>> from sktda_rank.geometry import scale_to_unit_density
+    >>> from sktda_rank import scale_to_unit_density, simulate
     >>> round(scale_to_unit_density(simulate.binomial(100)).window.volume, 9)
     100.0
     """

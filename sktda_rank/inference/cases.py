@@ -111,5 +111,7 @@ def _notes(n_points: int, n_duplicates: int, steps: FloatArray) -> list[str]:
         notes.append(f"Duplicate points: {n_duplicates} of {n_points}, all counted.")
     if steps.any():
         shown = " and ".join(dict.fromkeys(f"{step:.4g}" for step in steps if step))
-        notes.append(f"Coordinates lie on a grid of step {shown}; the simulations were rounded to it.")
+        notes.append(
+            f"Coordinates lie on a grid of step {shown}; the simulations were rounded to it."
+        )
     return notes

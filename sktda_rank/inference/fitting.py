@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from sktda_rank._checks import check_positive, object_array
 from sktda_rank._typing import FloatArray, ObjectArray, Seed
-from sktda_rank.inference.columns import split_by_dimension
 from sktda_rank.inference.model import Model
 from sktda_rank.inference.reference_table import FEWEST_SIMULATIONS, ReferenceTable
 from sktda_rank.inference.residuals import residual_distances
@@ -176,7 +175,7 @@ class RankModelEstimator(BaseEstimator):
         tails = [(1 - level) / 2, (1 + level) / 2]
         ends = {name: np.quantile(draws[name], tails, method="weibull").tolist() for name in draws}
         distances = residual_distances(
-            split_by_dimension(np.vstack([row, table.rows[near]]), table.vectorizer),
+            list(table.vectorizer.split(np.vstack([row, table.rows[near]])).values()),
             np.c_[summaries, np.log1p(np.r_[count, table.counts[near]])],
         ).sum(axis=1)
         return ModelEstimate(

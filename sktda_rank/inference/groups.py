@@ -12,7 +12,6 @@ from sktda_rank._typing import FloatArray, Seed
 from sktda_rank.conversion import as_diagrams
 from sktda_rank.geometry import PointPattern, as_patterns
 from sktda_rank.inference.anova import Variation, permutation_anova
-from sktda_rank.inference.columns import split_by_dimension
 from sktda_rank.inference.exchange import (
     class_means,
     design_of,
@@ -159,7 +158,7 @@ def compare_groups(
     all_rows = vectorizer.fit_transform(samples)
 
     def analyse(rows: FloatArray) -> Variation:
-        by_dimension = split_by_dimension(rows, vectorizer) if vectorizer.balance else [rows]
+        by_dimension = list(vectorizer.split(rows).values()) if vectorizer.balance else [rows]
         return permutation_anova(by_dimension, design, n_permutations, rng)
 
     rows = class_means(all_rows, np.tile(design.units, n_rounds))
@@ -190,6 +189,5 @@ def _patterns(samples: list[Any], persistence: Any) -> list[PointPattern]:
 
 def _on_grids(cells: FloatArray, vectorizer: RankFunctionVectorizer) -> RankFunction:
     masses = vectorizer.masses_
-    blocks = split_by_dimension(cells, vectorizer)
-    values = {k: np.ma.masked_array(b, masses[k] == 0) for k, b in zip(masses, blocks, strict=True)}
+    values = {k: np.ma.masked_array(b, masses[k] == 0) for k, b in vectorizer.split(cells).items()}
     return RankFunction(vectorizer.grids_, values)

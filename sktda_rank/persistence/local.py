@@ -49,8 +49,7 @@ class EdgeCorrectedPersistence(DiagramTransformer):
 
     Examples
     --------
-    >>> from sktda_rank import simulate
-    >>> from sktda_rank.persistence.local import EdgeCorrectedPersistence
+    >>> from sktda_rank import EdgeCorrectedPersistence, simulate
     >>> lattice = simulate.lattice("square", 10)
     >>> (diagram,) = EdgeCorrectedPersistence(margin=1.75).transform([lattice])
     >>> diagram.n_points, round(diagram.volume, 6)
@@ -123,7 +122,7 @@ def local_diagrams(
 
     Examples
     --------
-    >>> from sktda_rank.persistence.local import local_diagrams
+    >>> from sktda_rank import local_diagrams
     >>> points = [[0, 0], [6, 0], [6, 8], [0, 8]]
     >>> [len(diagram.bars[1]) for diagram in local_diagrams(points, [[3, 4], [30, 4]], 5)]
     [1, 0]

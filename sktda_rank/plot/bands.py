@@ -37,8 +37,7 @@ def band(
 
     Examples
     --------
-    >>> from sktda_rank import Diagram, RankFunctionVectorizer, plot
-    >>> from sktda_rank.rank.bootstrap import mean_band
+    >>> from sktda_rank import Diagram, RankFunctionVectorizer, mean_band, plot
     >>> vectorizer = RankFunctionVectorizer()
     >>> rows = vectorizer.fit_transform([Diagram({1: [[1, 2 + n]]}) for n in range(9)])
     >>> ax = plot.band(mean_band(vectorizer.inverse_transform(rows), random_state=0))

@@ -50,7 +50,9 @@ def diagram(diagram: Diagram, dimension: int | None = None, *, ax: Axes | None =
     ax.plot([low, top], [low, top], color="0.6", linewidth=0.8)
     if np.isinf(ends).any():
         ax.axhline(top, color="0.6", linewidth=0.8, linestyle="--")
-        ax.annotate("∞", (top, top), xytext=(-14, -12), textcoords="offset points", color="0.4")
+        ax.annotate(
+            "∞", ((low + top) / 2, top), xytext=(0, -12), textcoords="offset points", color="0.4"
+        )
     for k in dimensions:
         births, deaths = np.minimum(diagram.bars[k], top).T
         ax.scatter(births, deaths, s=12, color=f"C{k}", label=f"H{k}")

@@ -68,8 +68,7 @@ def mean_band(
 
     Examples
     --------
-    >>> from sktda_rank import Diagram, RankFunctionVectorizer
-    >>> from sktda_rank.rank.bootstrap import mean_band
+    >>> from sktda_rank import Diagram, RankFunctionVectorizer, mean_band
     >>> vectorizer = RankFunctionVectorizer(resolution=4, grid_range=(0, 4))
     >>> rows = vectorizer.fit_transform([Diagram({1: [[1, 3]] * (n % 5)}) for n in range(20)])
     >>> band = mean_band(vectorizer.inverse_transform(rows), random_state=0)
@@ -128,7 +127,7 @@ def explained_variance_interval(
     Examples
     --------
     >>> import numpy as np
-    >>> from sktda_rank.rank.bootstrap import explained_variance_interval
+    >>> from sktda_rank import explained_variance_interval
     >>> rows = np.random.default_rng(0).normal(size=(200, 2)) * [3, 1]
     >>> interval = explained_variance_interval(rows, random_state=0)
     >>> bool(interval.lower[0] < 0.9 < interval.upper[0])

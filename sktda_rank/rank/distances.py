@@ -53,8 +53,7 @@ def rank_distances(
 
     Examples
     --------
-    >>> from sktda_rank import Diagram
-    >>> from sktda_rank.rank.distances import rank_distances
+    >>> from sktda_rank import Diagram, rank_distances
     >>> rank_distances([Diagram({1: [[0, 3]]})], [Diagram({1: [[0, 1]]})], dimension=1)
     array([[2.]])
     """
@@ -88,8 +87,7 @@ def rank_gram(
 
     Examples
     --------
-    >>> from sktda_rank import Diagram
-    >>> from sktda_rank.rank.distances import rank_gram
+    >>> from sktda_rank import Diagram, rank_gram
     >>> rank_gram([Diagram({1: [[0, 3]]}), Diagram({1: [[0, 1]]})], dimension=1)
     array([[ 1., -1.],
            [-1.,  1.]])

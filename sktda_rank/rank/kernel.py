@@ -54,8 +54,7 @@ class RankKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     --------
     >>> from sklearn.pipeline import make_pipeline
     >>> from sklearn.svm import SVC
-    >>> from sktda_rank import Diagram
-    >>> from sktda_rank.rank.kernel import RankKernel
+    >>> from sktda_rank import Diagram, RankKernel
     >>> diagrams = [Diagram({1: [[0, death]]}) for death in (1, 1.2, 3, 3.2)]
     >>> model = make_pipeline(RankKernel(), SVC(kernel="precomputed")).fit(diagrams, [0, 0, 1, 1])
     >>> model.predict([Diagram({1: [[0, 2.9]]})])

@@ -28,8 +28,7 @@ def order_parameters(diagram: Diagram, *, radius: float = 1.0) -> dict[str, floa
 
     Examples
     --------
-    >>> from sktda_rank import AlphaPersistence
-    >>> from sktda_rank.rank.order import order_parameters
+    >>> from sktda_rank import AlphaPersistence, order_parameters
     >>> tetrahedron = [[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
     >>> (diagram,) = AlphaPersistence().transform([tetrahedron])
     >>> order_parameters(diagram, radius=1.41)

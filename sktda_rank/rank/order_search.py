@@ -42,8 +42,7 @@ class OrderParameter:
 
     Examples
     --------
-    >>> from sktda_rank import Diagram
-    >>> from sktda_rank.rank.order_search import OrderParameter
+    >>> from sktda_rank import Diagram, OrderParameter
     >>> parameter = OrderParameter(1, ((1.05, 1.05),), None, 0.98, 0.99, (0, 1, 2))
     >>> parameter([Diagram({1: [[1, 1.15], [1.1, 1.2]]})])
     array([1.])
@@ -112,8 +111,7 @@ def find_order_parameter(
 
     Examples
     --------
-    >>> from sktda_rank import Diagram
-    >>> from sktda_rank.rank.order_search import find_order_parameter
+    >>> from sktda_rank import Diagram, find_order_parameter
     >>> diagrams = [Diagram({1: [[1, 2]] * n + [[3, 4]] * (n % 3)}) for n in range(12)]
     >>> found = find_order_parameter(diagrams, range(12), dimension=1, random_state=0)
     >>> round(found.correlation, 6), bool(1 <= found.points[0][0] < 2)

@@ -47,7 +47,7 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
     sampling : {"average", "point"}, default="average"
         Take each cell's exact average, which is continuous in the bars, or read its centre.
     normalize : {"auto", "points", "volume", None}, default="auto"
-        What to divide the counts by. "auto" is per point if all training diagrams know theirs.
+        What to divide the counts by. "auto" takes the first that all training diagrams know.
     balance : bool, default=True
         Scale each dimension's block to a total variance of 1 on the training set.
 
@@ -117,13 +117,12 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
             raise ValueError(f"The weight {self.weight!r} is zero on the whole grid.")
         self.normalize_ = self.normalize
         if self.normalize == "auto":
-            counted = all(diagram.n_points is not None for diagram in diagrams)
-            self.normalize_ = "points" if counted else None
+            self.normalize_ = _known_size(diagrams)
 
         self.scales_ = dict.fromkeys(dimensions, 1.0)
         rows = self._rows(diagrams)
         if self.balance:
-            for k, block in self._blocks(rows).items():
+            for k, block in self.split(rows).items():
                 self.scales_[k] = _spread(block)
                 block /= self.scales_[k]
         return rows
@@ -140,7 +139,7 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
         if rows.shape[1] != self._n_columns:
             raise ValueError(f"X has {rows.shape[1]} columns; this grid has {self._n_columns}.")
         values = {}
-        for k, block in self._blocks(rows).items():
+        for k, block in self.split(rows).items():
             unseen = self.masses_[k] == 0
             true_units = block * self.scales_[k] / np.sqrt(np.where(unseen, 1, self.masses_[k]))
             values[k] = np.ma.masked_array(true_units, np.tile(unseen, (len(rows), 1)))
@@ -148,6 +147,11 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
             RankFunction(self.grids_, {k: values[k][row] for k in values}, self.normalize_)
             for row in range(len(rows))
         )
+
+    def split(self, rows: FloatArray) -> dict[int, FloatArray]:
+        """Split one row or many into views of each homology dimension's columns."""
+        bounds = np.cumsum([grid.n_cells for grid in self.grids_.values()])[:-1]
+        return dict(zip(self.grids_, np.split(rows, bounds, axis=-1), strict=True))
 
     def get_feature_names_out(self, input_features: Any = None) -> ObjectArray:
         """Name each column by its dimension and its intervals, as in ``H1_a3_b7`` or ``H0_b2``."""
@@ -184,16 +188,12 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
                 f"is {MAX_VALUES * 8 / 2**30:g} GiB. Lower the resolution."
             )
 
-    def _blocks(self, rows: FloatArray) -> dict[int, FloatArray]:
-        bounds = np.cumsum([grid.n_cells for grid in self.grids_.values()])[:-1]
-        return dict(zip(self.grids_, np.split(rows, bounds, axis=1), strict=True))
-
     def _rows(self, diagrams: list[Diagram]) -> FloatArray:
         self._check_size(len(diagrams))
         sizes = divisors(diagrams, self.normalize_)
         width = self._n_columns
         rows = np.empty((len(diagrams), width))
-        for k, block in self._blocks(rows).items():
+        for k, block in self.split(rows).items():
             grid = self.grids_[k]
             bar_sets = [diagram.bars.get(k, NO_BARS) for diagram in diagrams]
             if grid.is_curve:
@@ -205,6 +205,14 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
             block *= np.sqrt(self.masses_[k]) / self.scales_[k]
         rows /= sizes[:, None]
         return rows
+
+
+def _known_size(diagrams: list[Diagram]) -> str | None:
+    """Name the measure of size that all diagrams know. An empty one needs none."""
+    filled = [d for d in diagrams if any(map(len, d.bars.values()))] or diagrams
+    if all(diagram.n_points is not None for diagram in filled):
+        return "points"
+    return "volume" if all(diagram.volume is not None for diagram in filled) else None
 
 
 def _check_born_at_zero(bar_sets: list[FloatArray]) -> None:

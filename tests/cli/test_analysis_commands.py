@@ -9,8 +9,13 @@ from bs4 import BeautifulSoup
 from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
 
-from sktda_rank import AlphaPersistence, RankFunctionVectorizer, WeightedFunctionalPCA, simulate
-from sktda_rank.inference.csr import RankCSRTest
+from sktda_rank import (
+    AlphaPersistence,
+    RankCSRTest,
+    RankFunctionVectorizer,
+    WeightedFunctionalPCA,
+    simulate,
+)
 
 MARKUP = "<img src=x onerror=alert(1)>{{7*7}}$_$"
 QUICK = "--window 0,1,0,1 --simulations 99"

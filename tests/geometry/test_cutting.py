@@ -3,8 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sktda_rank import Ball, Box, PointPattern, Polygon, simulate
-from sktda_rank.geometry import inner_window, scale_by_radius, scale_to_unit_density, sub_boxes
+from sktda_rank import (
+    Ball,
+    Box,
+    PointPattern,
+    Polygon,
+    inner_window,
+    scale_by_radius,
+    scale_to_unit_density,
+    simulate,
+    sub_boxes,
+)
 
 
 def numbered(window, n_points=400, seed=0):

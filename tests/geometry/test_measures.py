@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from sktda_rank import PointPattern, simulate
-from sktda_rank.geometry import bond_order, packing_fraction, sub_boxes
+from sktda_rank import PointPattern, bond_order, packing_fraction, simulate, sub_boxes
 
 
 def test_touching_fcc_spheres_fill_pi_over_root_eighteen():

@@ -5,11 +5,8 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from sktda_rank import plot
-from sktda_rank.inference.field_test import RankFieldTest
-from sktda_rank.persistence.cubical import CubicalPersistence
-from sktda_rank.persistence.distance_transform import DistanceTransformPersistence
-from sktda_rank.simulate.fields import gaussian_field, overlapping_spheres
+from sktda_rank import CubicalPersistence, DistanceTransformPersistence, RankFieldTest, plot
+from sktda_rank.simulate import gaussian_field, overlapping_spheres
 
 QUICK = {"n_mean": 40, "n_simulations": 19, "random_state": 0}
 SMOOTH = partial(gaussian_field, length=1.5)

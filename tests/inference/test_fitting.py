@@ -7,11 +7,15 @@ from scipy import stats
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
-from sktda_rank import Box, RankFunctionVectorizer, simulate
-from sktda_rank.inference.fitting import RankModelEstimator
-from sktda_rank.inference.selection import RankModelSelector
-from sktda_rank.persistence.cubical import CubicalPersistence
-from sktda_rank.simulate.fields import gaussian_field
+from sktda_rank import (
+    Box,
+    CubicalPersistence,
+    RankFunctionVectorizer,
+    RankModelEstimator,
+    RankModelSelector,
+    simulate,
+)
+from sktda_rank.simulate import gaussian_field
 
 STRAUSS = partial(simulate.strauss, 40, 0.1, n_sweeps=30)
 RANDOM = partial(simulate.binomial, 40)

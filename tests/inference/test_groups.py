@@ -7,10 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import f_oneway
 
-from sktda_rank import AlphaPersistence, Box, Diagram, RankFunctionVectorizer, simulate
+from sktda_rank import (
+    AlphaPersistence,
+    Box,
+    Diagram,
+    RankFunctionVectorizer,
+    compare_groups,
+    simulate,
+)
 from sktda_rank.inference.exchange import design_of, matched_counts
-from sktda_rank.inference.groups import compare_groups
-from sktda_rank.plot.groups import group_differences
+from sktda_rank.plot import group_differences
 
 COARSE = {
     "vectorizer": RankFunctionVectorizer(resolution=6),

@@ -10,12 +10,17 @@ from scipy import ndimage
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
-from sktda_rank import RankFunctionVectorizer, WeightedFunctionalPCA, component_functions, plot
+from sktda_rank import (
+    CubicalPersistence,
+    DensityPersistence,
+    DistanceTransformPersistence,
+    RankFunctionVectorizer,
+    RipsPersistence,
+    WeightedFunctionalPCA,
+    component_functions,
+    plot,
+)
 from sktda_rank.persistence import level_sets
-from sktda_rank.persistence.cubical import CubicalPersistence
-from sktda_rank.persistence.density import DensityPersistence
-from sktda_rank.persistence.distance_transform import DistanceTransformPersistence
-from sktda_rank.persistence.rips import RipsPersistence
 
 images = arrays(
     float, array_shapes(min_dims=2, max_dims=3, max_side=6), elements=st.integers(-4, 4)

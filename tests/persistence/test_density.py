@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from sktda_rank import Ball, Box, PointPattern, Polygon
-from sktda_rank.persistence.density import DensityPersistence
+from sktda_rank import Ball, Box, DensityPersistence, PointPattern, Polygon
 
 SQUARE = Box([0, 0], [1, 1])
 FRAME = Polygon(

@@ -4,8 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from sktda_rank.persistence.cubical import CubicalPersistence
-from sktda_rank.persistence.distance_transform import DistanceTransformPersistence
+from sktda_rank import CubicalPersistence, DistanceTransformPersistence
 
 
 def diagram_of(image, **options):

@@ -6,9 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-from sktda_rank import AlphaPersistence, Ball, Box, PointPattern, simulate
-from sktda_rank.geometry import sub_boxes
-from sktda_rank.persistence.local import EdgeCorrectedPersistence, local_diagrams
+from sktda_rank import (
+    AlphaPersistence,
+    Ball,
+    Box,
+    EdgeCorrectedPersistence,
+    PointPattern,
+    local_diagrams,
+    simulate,
+    sub_boxes,
+)
 
 
 def finite_deaths(diagrams, k):

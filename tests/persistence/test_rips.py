@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist
 
-from sktda_rank import Box, PointPattern
-from sktda_rank.persistence.rips import RipsPersistence
+from sktda_rank import Box, PointPattern, RipsPersistence
 
 clouds = arrays(float, st.tuples(st.integers(1, 12), st.just(4)), elements=st.integers(-3, 3))
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from sktda_rank import AlphaPersistence, Diagram, RankFunctionVectorizer, plot
-from sktda_rank.rank.bootstrap import Interval, mean_band
+from sktda_rank import AlphaPersistence, Diagram, Interval, RankFunctionVectorizer, mean_band, plot
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sktda_rank import Diagram, RankFunctionVectorizer, WeightedFunctionalPCA
-from sktda_rank.rank.bootstrap import explained_variance_interval, mean_band
+from sktda_rank import (
+    Diagram,
+    RankFunctionVectorizer,
+    WeightedFunctionalPCA,
+    explained_variance_interval,
+    mean_band,
+)
 
 
 def functions_of(bar_sets, **options):

@@ -14,9 +14,15 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from sktda_rank import AlphaPersistence, Diagram, RankFunctionVectorizer, simulate
-from sktda_rank.rank.distances import rank_distances, rank_gram
-from sktda_rank.rank.kernel import RankKernel
+from sktda_rank import (
+    AlphaPersistence,
+    Diagram,
+    RankFunctionVectorizer,
+    RankKernel,
+    rank_distances,
+    rank_gram,
+    simulate,
+)
 from sktda_rank.weights import Cutoff, Exponential, Gaussian, Uniform
 
 WEIGHTS = [Uniform(), Exponential(1.5), Gaussian(2), Cutoff(2.5), lambda t: t / (1 + t**3)]

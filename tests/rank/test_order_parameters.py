@@ -3,9 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from sktda_rank import AlphaPersistence, Diagram, simulate
-from sktda_rank.rank.order import order_parameters
-from sktda_rank.rank.order_search import find_order_parameter
+from sktda_rank import AlphaPersistence, Diagram, find_order_parameter, order_parameters, simulate
 
 WHOLE_RADII = {"dimension": 1, "resolution": 5, "grid_range": (0, 5), "random_state": 0}
 

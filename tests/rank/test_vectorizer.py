@@ -108,10 +108,19 @@ def test_blocks_have_equal_variance_and_invert_to_counts_per_point(diagrams):
     assert vectorizer.inverse_transform(rows)[0].evaluate(0, 0, edge) == pytest.approx(1 / 80, 0.5)
 
 
-def test_normalizing_by_volume_divides_by_the_window():
-    diagram = Diagram({1: [[0, 9]]}, volume=4)
-    (function,) = functions_of([diagram], normalize="volume", grid_range=(0, 1))
-    assert function.evaluate(1, 0.2, 0.7) == pytest.approx(0.25)
+@pytest.mark.parametrize(
+    ("sizes", "normalize", "value"),
+    [
+        ({"n_points": 10, "volume": 4}, "volume", 0.25),
+        ({"n_points": 10, "volume": 4}, "auto", 0.1),
+        ({"volume": 4}, "auto", 0.25),
+        ({}, "auto", 1),
+    ],
+)
+def test_counts_are_divided_by_the_size_that_is_known(sizes, normalize, value):
+    diagrams = [Diagram({1: [[0, 9]]}, **sizes), Diagram({})]
+    function = functions_of(diagrams, normalize=normalize, grid_range=(0, 1))[0]
+    assert function.evaluate(1, 0.2, 0.7) == pytest.approx(value)
 
 
 @pytest.mark.parametrize("empty", [Diagram({}), Diagram({0: [], 1: []}, n_points=0), []])

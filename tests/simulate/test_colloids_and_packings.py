@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from sktda_rank import simulate
-from sktda_rank.geometry import bond_order, packing_fraction
+from sktda_rank import bond_order, packing_fraction, simulate
 from sktda_rank.simulate._dipoles import CUTOFF, leapfrog, repulsion
 from sktda_rank.simulate._neighbors import close_pairs
 

@@ -1,0 +1,30 @@
+from importlib.metadata import version as installed_version
+
+project = "sktda-rank"
+author = "the sktda-rank developers"
+copyright = f"2026, {author}"
+release = installed_version(project)
+
+extensions = [
+    "myst_parser",
+    "numpydoc",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinx_gallery.gen_gallery",
+]
+exclude_patterns = ["_build"]
+templates_path = ["_templates"]
+html_theme = "furo"
+html_title = project
+default_role = "py:obj"
+myst_heading_anchors = 3
+autodoc_typehints = "none"
+numpydoc_show_class_members = False
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "gallery",
+    "download_all_examples": False,
+    "within_subsection_order": "FileNameSortKey",
+    "capture_repr": (),
+    "write_computation_times": False,
+}
