@@ -28,3 +28,12 @@ sphinx_gallery_conf = {
     "capture_repr": (),
     "write_computation_times": False,
 }
+
+
+def skip_scikit_learns_own(app, what, name, member, skip, options):
+    """Its inherited methods are documented there, with links that lead nowhere here."""
+    return skip or (getattr(member, "__module__", None) or "").startswith("sklearn") or None
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", skip_scikit_learns_own)

@@ -31,14 +31,14 @@ class WeightedFunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_cells)
+    components_ : ndarray of shape (n_components, n_cells)
         Orthonormal under `weights`, each with its largest weighted entry positive. After a
         vectorizer they still carry √φ: plot `component_functions` instead.
     mean_ : ndarray of shape (n_cells,)
         The mean row.
-    explained_variance_ : ndarray of shape (n_components_,)
+    explained_variance_ : ndarray of shape (n_components,)
         The variance of each score, dividing by n − 1.
-    explained_variance_ratio_ : ndarray of shape (n_components_,)
+    explained_variance_ratio_ : ndarray of shape (n_components,)
         Its share of the total variance.
     n_components_ : int
         The number of components kept.
@@ -84,7 +84,7 @@ class WeightedFunctionalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         return self
 
     def transform(self, X: ArrayLike) -> FloatArray:
-        """Give the scores of each row, as an (n_samples, n_components_) array."""
+        """Give the scores of each row, as an (n_samples, n_components) array."""
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
         return (rows - self.mean_) @ (self.components_ * self.weights_).T / self._score_scales

@@ -72,11 +72,14 @@ class RankCSRTest(MonteCarloTest):
     --------
     >>> from sktda_rank import RankCSRTest, simulate
     >>> patterns = [
-    ...     simulate.binomial(100, random_state=1),
     ...     simulate.strauss(100, 0.05, 0.1, random_state=1),
+    ...     simulate.thomas(10, 0.02, 10, n_points=100, random_state=1),
     ... ]
-    >>> RankCSRTest(random_state=0).fit(patterns).predict(patterns)
-    array([False,  True])
+    >>> test = RankCSRTest(random_state=0).fit(patterns)
+    >>> test.predict(patterns)
+    array([ True,  True])
+    >>> [result.findings[0].direction for result in test.test(patterns)]
+    ['more regular', 'more clustered']
     """
 
     def __init__(
