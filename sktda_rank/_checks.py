@@ -42,6 +42,14 @@ def check_dimensions(dimensions: Any) -> tuple[int, ...] | None:
     return checked
 
 
+def check_periodic(periodic: Any, n_axes: int) -> tuple[bool, ...]:
+    """Say for each axis whether it wraps around."""
+    flags = np.asarray(periodic)
+    if flags.shape not in ((), (n_axes,)) or not np.isin(flags, [0, 1]).all():
+        raise ValueError(f"periodic must be a bool or {n_axes} of them, not {periodic!r}.")
+    return tuple(bool(flag) for flag in np.broadcast_to(flags, n_axes))
+
+
 def as_floats(values: Any, name: str) -> FloatArray:
     """Copy real numbers into a read-only array. Masked entries become NaN."""
     try:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sktda_rank._checks import as_floats
+from sktda_rank._checks import as_floats, check_periodic
 from sktda_rank._typing import BoolArray, FloatArray, Seed
 from sktda_rank.geometry.window import EDGE_TOLERANCE, Window
 
@@ -54,10 +54,7 @@ class Box(Window):
         self.origin, self.vectors = lower, as_floats(np.diag(upper - lower), "vectors")
         self.lower, self.upper = lower, upper
         self.volume = float(np.prod(upper - lower))
-        flags = np.asarray(periodic)
-        if flags.shape not in ((), lower.shape) or not np.isin(flags, [0, 1]).all():
-            raise ValueError(f"periodic must be a bool or {len(lower)} of them, not {periodic!r}.")
-        self.periodic = tuple(bool(flag) for flag in np.broadcast_to(flags, lower.shape))
+        self.periodic = check_periodic(periodic, len(lower))
 
     @classmethod
     def from_vectors(

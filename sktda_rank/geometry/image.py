@@ -67,11 +67,3 @@ def check_axis_lengths(value: ArrayLike, name: str, n_axes: int) -> FloatArray:
             f"{name} must be a finite positive number or {n_axes} of them, not {value!r}."
         )
     return np.broadcast_to(lengths, n_axes)
-
-
-def check_periodic(periodic: Any, n_axes: int) -> tuple[bool, ...]:
-    """Say for each axis whether it wraps around."""
-    flags = np.asarray(periodic)
-    if flags.shape not in ((), (n_axes,)) or not np.isin(flags, [0, 1]).all():
-        raise ValueError(f"periodic must be a bool or {n_axes} of them, not {periodic!r}.")
-    return tuple(bool(flag) for flag in np.broadcast_to(flags, n_axes))

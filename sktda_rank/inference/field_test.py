@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from sktda_rank._checks import check_choice, check_count, naming
+from sktda_rank._checks import check_choice, check_count, check_periodic, naming
 from sktda_rank._typing import FloatArray, Seed
-from sktda_rank.geometry.image import check_periodic, each_image, has_two_phases
+from sktda_rank.geometry.image import each_image, has_two_phases
 from sktda_rank.inference.base import MonteCarloTest
 from sktda_rank.inference.calibration import Null
 from sktda_rank.inference.field_null import ImageNull, MatchedNull, StatedNull

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sktda_rank._checks import check_choice
+from sktda_rank._checks import check_choice, check_periodic
 from sktda_rank._typing import FloatArray
 from sktda_rank.diagram import Diagram
-from sktda_rank.geometry.image import check_axis_lengths, check_periodic, each_image
+from sktda_rank.geometry.image import check_axis_lengths, each_image
 from sktda_rank.persistence.level_sets import sublevel_bars
 from sktda_rank.persistence.samplewise import SamplewiseTransformer
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import distance_transform_edt
 
-from sktda_rank._checks import check_choice
+from sktda_rank._checks import check_choice, check_periodic
 from sktda_rank._typing import BoolArray, FloatArray
 from sktda_rank.diagram import Diagram
-from sktda_rank.geometry.image import check_axis_lengths, check_periodic, each_image, has_two_phases
+from sktda_rank.geometry.image import check_axis_lengths, each_image, has_two_phases
 from sktda_rank.persistence.cubical import image_diagram
 from sktda_rank.persistence.samplewise import SamplewiseTransformer
 

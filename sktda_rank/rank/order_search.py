@@ -12,7 +12,7 @@ from sktda_rank._typing import FloatArray, IndexArray, Seed
 from sktda_rank.conversion import as_diagrams
 from sktda_rank.diagram import Diagram
 from sktda_rank.rank.placement import check_ranges, fit_grid
-from sktda_rank.rank.samples import bars_of, divisors
+from sktda_rank.rank.samples import bars_of, divisors, known_size
 
 MAX_RESOLUTION = 128
 _CANDIDATES_PER_BLOCK = 256
@@ -97,7 +97,7 @@ def find_order_parameter(
     grid_range : "auto" or (low, high), default="auto"
         Where the candidates lie, as for `RankFunctionVectorizer`.
     normalize : {"auto", "points", "volume", None}, default="auto"
-        What to divide the counts by. "auto" is per point if all diagrams know their count.
+        What to divide the counts by. "auto" takes the first that all diagrams know.
     test_size : float, default=1/3
         The share of the samples, or of the groups, to hold out.
     groups : array-like of shape (n_samples,), optional
@@ -126,7 +126,7 @@ def find_order_parameter(
     if check_count(resolution, "resolution", 2) > MAX_RESOLUTION:
         raise ValueError(f"resolution must be at most {MAX_RESOLUTION}, not {resolution}.")
     if normalize == "auto":
-        normalize = "points" if all(d.n_points is not None for d in diagrams) else None
+        normalize = known_size(list(diagrams))
     sizes = divisors(list(diagrams), normalize)
     train, test = _split(len(diagrams), groups, test_size, np.random.default_rng(random_state))
 

@@ -9,6 +9,14 @@ from sktda_rank._typing import FloatArray
 from sktda_rank.diagram import NO_BARS, Diagram
 
 
+def known_size(diagrams: Sequence[Diagram]) -> str | None:
+    """Name the measure of size that all diagrams know. An empty one needs none."""
+    filled = [d for d in diagrams if any(map(len, d.bars.values()))] or diagrams
+    if all(diagram.n_points is not None for diagram in filled):
+        return "points"
+    return "volume" if all(diagram.volume is not None for diagram in filled) else None
+
+
 def divisors(diagrams: Sequence[Diagram], normalize: str | None) -> FloatArray:
     """Give each diagram's count of points, its volume, or 1."""
     check_choice(normalize, "normalize", ("points", "volume", None))

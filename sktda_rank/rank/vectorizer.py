@@ -16,7 +16,7 @@ from sktda_rank.conversion import as_diagrams
 from sktda_rank.diagram import NO_BARS, Diagram
 from sktda_rank.rank.function import RankFunction
 from sktda_rank.rank.placement import check_ranges, fit_grid, typical_lifetime
-from sktda_rank.rank.samples import divisors
+from sktda_rank.rank.samples import divisors, known_size
 from sktda_rank.weights import WeightLike, as_weight
 
 MAX_RESOLUTION = 2048
@@ -117,7 +117,7 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
             raise ValueError(f"The weight {self.weight!r} is zero on the whole grid.")
         self.normalize_ = self.normalize
         if self.normalize == "auto":
-            self.normalize_ = _known_size(diagrams)
+            self.normalize_ = known_size(diagrams)
 
         self.scales_ = dict.fromkeys(dimensions, 1.0)
         rows = self._rows(diagrams)
@@ -205,14 +205,6 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
             block *= np.sqrt(self.masses_[k]) / self.scales_[k]
         rows /= sizes[:, None]
         return rows
-
-
-def _known_size(diagrams: list[Diagram]) -> str | None:
-    """Name the measure of size that all diagrams know. An empty one needs none."""
-    filled = [d for d in diagrams if any(map(len, d.bars.values()))] or diagrams
-    if all(diagram.n_points is not None for diagram in filled):
-        return "points"
-    return "volume" if all(diagram.volume is not None for diagram in filled) else None
 
 
 def _check_born_at_zero(bar_sets: list[FloatArray]) -> None:

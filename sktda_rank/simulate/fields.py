@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from scipy.spatial import KDTree
 
-from sktda_rank._checks import as_floats, check_choice, check_count, check_positive
+from sktda_rank._checks import as_floats, check_choice, check_count, check_periodic, check_positive
 from sktda_rank._typing import BoolArray, FloatArray, Seed
 from sktda_rank.geometry.image import (
     check_axis_lengths,
     check_image,
-    check_periodic,
     check_voxel_count,
 )
 from sktda_rank.simulate._common import check_size
