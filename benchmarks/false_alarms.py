@@ -30,6 +30,10 @@ def uniform(n, window, *, stated=True, rounded=False):
     return draw
 
 
+def voxel_indices(random_state):
+    return PointPattern(random_state.integers(0, 12, (100, 3)), Box([0, 0, 0], [12, 12, 12]))
+
+
 def inhomogeneous(intensity):
     return partial(simulate.inhomogeneous_poisson, intensity, n_points=100), {
         "intensity": intensity
@@ -82,6 +86,7 @@ def rate(number, draw, options, flag):
 if __name__ == "__main__":
     rows = [(name, *case, lambda result: result.flagged) for name, case in CASES.items()]
     rows.append(("global envelope", uniform(100, SQUARE), {}, lambda r: r.envelope.pvalue <= 0.05))
+    rows.append(("voxel indices, 3D", voxel_indices, {}, lambda result: result.flagged))
     for number, (name, *arguments) in enumerate(rows):
         if any(word in name for word in sys.argv[1:] or [""]):
             print(f"| {name} | {rate(number, *arguments)} |", flush=True)

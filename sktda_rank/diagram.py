@@ -1,6 +1,6 @@
 """The persistence diagram of one sample."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -37,6 +37,8 @@ class Diagram:
         The volume of the sample's window, for rank functions per unit volume.
     horizon : float, optional
         Deaths beyond this come from stray points, and do not stretch a default grid.
+    periodic : sequence of bool, default=()
+        For a sample that wraps around, whether each axis does.
     generators : mapping from int to (birth, death) pairs of arrays, optional
         The input rows of the simplices that create and destroy each bar.
 
@@ -52,6 +54,7 @@ class Diagram:
     n_points: int | None
     volume: float | None
     horizon: float | None
+    periodic: tuple[bool, ...]
     generators: Mapping[int, Generators] | None
 
     def __init__(
@@ -61,6 +64,7 @@ class Diagram:
         n_points: int | None = None,
         volume: float | None = None,
         horizon: float | None = None,
+        periodic: Sequence[bool] = (),
         generators: Mapping[int, tuple[ArrayLike, ArrayLike]] | None = None,
     ) -> None:
         if not isinstance(bars, Mapping):
@@ -71,6 +75,7 @@ class Diagram:
             None if n_points is None else check_count(n_points, "n_points", 0),
             None if volume is None else check_positive(volume, "volume"),
             None if horizon is None else check_positive(horizon, "horizon", or_zero=True),
+            tuple(map(bool, periodic)),
             None if generators is None else _check_generators(generators, checked),
         )
 
@@ -80,6 +85,7 @@ class Diagram:
         n_points: int | None,
         volume: float | None,
         horizon: float | None,
+        periodic: tuple[bool, ...],
         generators: dict[int, Generators] | None,
     ) -> None:
         vars(self).update(
@@ -87,6 +93,7 @@ class Diagram:
             n_points=n_points,
             volume=volume,
             horizon=horizon,
+            periodic=periodic if any(periodic) else (),
             generators=None if generators is None else MappingProxyType(generators),
         )
 
@@ -196,14 +203,15 @@ class Diagram:
 
 def trusted_diagram(
     bars: dict[int, FloatArray],
-    n_points: int,
+    n_points: int | None,
     volume: float | None,
     horizon: float | None,
+    periodic: tuple[bool, ...] = (),
     generators: dict[int, Generators] | None = None,
 ) -> Diagram:
     """Wrap valid read-only arrays unchecked: checks would double the cost of a small pattern."""
     diagram = Diagram.__new__(Diagram)
-    diagram._store(bars, n_points, volume, horizon, generators)
+    diagram._store(bars, n_points, volume, horizon, periodic, generators)
     return diagram
 
 

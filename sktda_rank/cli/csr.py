@@ -137,6 +137,8 @@ def _test_all(
 
 
 def _test_one(test: RankCSRTest, sample: Sample) -> _Outcome:
+    if not sample.pattern.n_points:
+        raise ValueError(f"Frame {sample.frame} has no points to test. Check --type and --crop.")
     if not hasattr(test, "thresholds_"):
         test.fit([sample.pattern])
     (result,) = test.test([sample.pattern])

@@ -28,6 +28,8 @@ def diagram(inputs: Inputs, dimensions: list[int] | None, output: Path | None) -
     The columns are source, frame, dimension, birth and death. Births and deaths are ball radii
     in the data's unit, and a bar that never dies has the death inf.
     """
+    if output and output.suffix.lower() == ".json":
+        raise click.BadParameter("Bars are written as CSV, not JSON.", param_hint="--output")
     persistence = AlphaPersistence(dimensions)
 
     def bars_as_csv(sample: Sample) -> str:

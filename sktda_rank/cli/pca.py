@@ -89,6 +89,8 @@ def pca(
     """
     known = _find_labels(inputs, labels, label_column, label_by_folder)
     records, diagrams = _diagrams(inputs, dimensions, known)
+    if len({diagram.periodic for diagram in diagrams}) > 1:
+        tell("warning: Some patterns are periodic where others have edges, which affects scores.")
     pipeline = make_pipeline(
         RankFunctionVectorizer(weight=weight, resolution=resolution),
         WeightedFunctionalPCA(min(components, len(records) - 1)),

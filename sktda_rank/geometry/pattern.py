@@ -1,6 +1,6 @@
 """A point pattern, and the checks that turn a user's input into patterns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from numbers import Number
 from typing import Any
 
@@ -124,6 +124,8 @@ def _with_window(sample: Any, window: Window | None) -> PointPattern:
 
 
 def _check_points(values: ArrayLike) -> FloatArray:
+    if isinstance(getattr(values, "bars", None), Mapping):
+        raise ValueError("This is a diagram, but the points themselves are needed here.")
     points = as_floats(values, "The points")
     if points.ndim != 2 or not points.shape[1]:
         raise ValueError(f"The points must have shape (n, d), not {points.shape}.")

@@ -6,6 +6,7 @@ pattern asks for it first.
 """
 
 from functools import lru_cache
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,13 @@ import numpy as np
 from sktda_rank._typing import FloatArray
 from sktda_rank.geometry import Box, PointPattern
 from sktda_rank.geometry.pattern import trusted_pattern
-from sktda_rank.inference.nulls import BoundingBoxNull, Rounding, SimulatorNull, WindowNull
+from sktda_rank.inference.nulls import (
+    BoundingBoxNull,
+    CoarseGridNull,
+    Rounding,
+    SimulatorNull,
+    WindowNull,
+)
 from sktda_rank.inference.results import Case
 from sktda_rank.inference.rounding import rounding_steps
 
@@ -42,6 +49,8 @@ def pattern_case(pattern: PointPattern, simulator: Any, intensity: Any, scale_fr
     null: WindowNull
     if simulator is not None:
         null = SimulatorNull(n_points, window, _rounding(points, steps), simulator, dimension)
+        if window is None:
+            null.check_overlap(points)
     elif window is None:
         notes.append("No window was given, so the test is conditional on the bounding box.")
         shape = _standard_shape(sides) if scale_free else sides
@@ -52,7 +61,11 @@ def pattern_case(pattern: PointPattern, simulator: Any, intensity: Any, scale_fr
     else:
         if isinstance(window, Box) and intensity is None:
             points, window = points - window.origin, at_origin(window)
-        null = WindowNull(n_points, window, _rounding(points, steps), intensity)
+        rounding = _rounding(points, steps)
+        null = WindowNull(n_points, window, rounding, intensity)
+        if rounding and isinstance(window, Box) and window.is_aligned and intensity is None:
+            rows = tuple(map(_outer_rows, points.T, rounding, window.upper, window.periodic))
+            null = CoarseGridNull(n_points, window, rounding, rows=rows) if any(rows) else null
     sample = trusted_pattern(points, window)
     return Case(sample, null, unit, n_points, n_duplicates, tuple(notes))
 
@@ -90,6 +103,19 @@ def _side(shares: FloatArray, step: float) -> tuple[int, int, int]:
     if not step:
         return 0, 1, 1
     return round(1 / step), int((shares < step / 2).sum()), int((shares > 1 - step / 2).sum())
+
+
+def _outer_rows(
+    values: FloatArray, grid: tuple[float, float], side: float, periodic: bool
+) -> tuple[int, ...]:
+    """Give the first and last row of the grid and their counts, if truncation would show."""
+    step, offset = grid
+    # Truncating moves the points' mean by half a step, which is this many standard errors.
+    if periodic or np.sqrt(3 * len(values)) * step / side < 0.25:
+        return ()
+    first, last = ceil(-offset - 0.05), floor(side / step - offset + 0.05)
+    rows = np.rint(values / step - offset)
+    return first, last, int((rows <= first).sum()), int((rows >= last).sum())
 
 
 def _rounding(points: FloatArray, steps: FloatArray) -> Rounding:

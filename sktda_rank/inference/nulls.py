@@ -11,7 +11,7 @@ import numpy as np
 from sktda_rank._typing import FloatArray
 from sktda_rank.geometry import PointPattern, Window
 from sktda_rank.geometry.pattern import trusted_pattern
-from sktda_rank.inference.calibration import SIMULATIONS, Null
+from sktda_rank.inference.calibration import PILOT, SIMULATIONS, Null
 from sktda_rank.simulate.random_points import Intensity
 
 # For each axis, the step of the coordinates and the offset of their grid in steps.
@@ -50,6 +50,27 @@ class WindowNull(Null):
         for axis, (step, offset) in enumerate(self.rounding):
             if step:
                 points[..., axis] = (np.rint(points[..., axis] / step - offset) + offset) * step
+        return points
+
+
+@dataclass(frozen=True)
+class CoarseGridNull(WindowNull):
+    """Uniform points on a grid in an aligned box, given the counts in its outermost rows.
+
+    Those rows hold more or fewer points as coordinates were rounded or truncated.
+    """
+
+    # For each axis: its first and last row of the grid, and their counts; or () to round as usual.
+    rows: tuple[tuple[int, ...], ...] = ()
+
+    def _independent(self, count: int, rng: np.random.Generator) -> FloatArray:
+        points = super()._independent(count, rng)
+        for axis, ((step, offset), ends) in enumerate(zip(self.rounding, self.rows, strict=True)):
+            if ends:
+                first, last, n_first, n_last = ends
+                rows = rng.integers(first + 1, last, (count, self.n_points))
+                rows[:, :n_first], rows[:, n_first : n_first + n_last] = first, last
+                points[..., axis] = (rng.permuted(rows, axis=1) + offset) * step
         return points
 
 
@@ -95,6 +116,16 @@ class SimulatorNull(WindowNull):
             raise ValueError(
                 "The null's simulator returned the same pattern every time. It must draw from the "
                 "random_state that it is given."
+            )
+
+    def check_overlap(self, points: FloatArray) -> None:
+        """Refuse data, with no window, that lie nowhere near the simulations."""
+        drawn = np.concatenate([pattern.points for pattern in self.batch(0, PILOT, range(3))])
+        together = np.ptp(np.r_[drawn, points], axis=0)
+        if len(drawn) and (together > 5 * np.ptp(drawn, axis=0)).any():
+            raise ValueError(
+                "It lies far outside the patterns of the null's simulator. Give a window, which is "
+                "passed on to the simulator."
             )
 
     def _call(self, rng: np.random.Generator) -> Any:

@@ -5,7 +5,8 @@ import numpy as np
 from sktda_rank._typing import FloatArray
 
 # As shares of the mean spacing. A finer step is invisible to the test. A coarser step on only
-# some axes is structure, such as the rows of an orchard, and so is one coarser still on all.
+# some axes is structure, such as the rows of an orchard, and so is one coarser still on all. The
+# exception is z, along which microscopes take coarse slices.
 _FINEST, _COARSEST_ALONE, _COARSEST = 1e-3, 0.5, 2.0
 
 
@@ -13,7 +14,8 @@ def rounding_steps(points: FloatArray, spacing: float) -> FloatArray:
     """Give the step of the coordinates along each axis, or 0 where they are not rounded."""
     steps = np.array([_step(values, spacing) for values in points.T])
     is_common = np.ptp(steps) <= 1e-3 * steps.max()
-    return np.where(steps <= spacing * (_COARSEST if is_common else _COARSEST_ALONE), steps, 0)
+    coarsest = np.where(is_common | (np.arange(len(steps)) == 2), _COARSEST, _COARSEST_ALONE)
+    return np.where(steps <= spacing * coarsest, steps, 0)
 
 
 def _step(values: FloatArray, spacing: float) -> float:

@@ -102,4 +102,5 @@ def image_diagram(
         volume=float(values.size * np.prod(voxel_size)),
         # An image has no stray points, so a default grid must cover all of its bars.
         horizon=float(values.max(initial=0)),
+        periodic=periodic,
     )

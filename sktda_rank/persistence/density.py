@@ -113,6 +113,7 @@ class DensityPersistence(SamplewiseTransformer):
             n_points=sample.n_points,
             volume=None if sample.window is None else window.volume,
             horizon=float(never),
+            periodic=window.periodic,
         )
 
 

@@ -9,7 +9,7 @@ from sktda_rank._typing import BoolArray, FloatArray
 from sktda_rank.diagram import Diagram
 from sktda_rank.rank.placement import check_ranges
 from sktda_rank.rank.products import inner_products
-from sktda_rank.rank.samples import bars_of, divisors
+from sktda_rank.rank.samples import bars_of, check_present, divisors
 from sktda_rank.weights import Overlap, Weight
 
 MAX_ENTRIES = 2**27  # 1 GiB a matrix
@@ -46,7 +46,8 @@ class ExactFunctions:
                 f"memory; the limit is {MAX_ENTRIES:,} entries. Use RankFunctionVectorizer."
             )
         self.sizes = np.r_[divisors(diagrams, normalize), divisors(reference or [], normalize)]
-        bar_sets = bars_of([*diagrams, *(reference or [])], k)
+        check_present([*diagrams, *(reference or [])], [k])
+        bar_sets = [*bars_of(diagrams, k), *bars_of(reference or [], k)]
         if limits is not None:
             bar_sets = [np.clip(bars, limits[0], limits[1]) for bars in bar_sets]
         events = np.concatenate(bar_sets).ravel()

@@ -37,8 +37,10 @@ def order_parameters(diagram: Diagram, *, radius: float = 1.0) -> dict[str, floa
     if not isinstance(diagram, Diagram):
         raise ValueError(f"order_parameters takes one Diagram, not a {type(diagram).__name__}.")
     radius = check_positive(radius, "radius")
-    loops = diagram.rank(1, *radius * np.array([[1.05, 1.028, 1.00], [1.05, 1.150, 1.13]]))
-    voids = diagram.betti(2, radius * np.array([1.20, 1.167, 1.235]))
+    # Contacts are born at exactly 1 radius, where rounding must not decide whether they count.
+    reach = radius * (1 + 1e-9)
+    loops = diagram.rank(1, *reach * np.array([[1.05, 1.028, 1.00], [1.05, 1.150, 1.13]]))
+    voids = diagram.betti(2, reach * np.array([1.20, 1.167, 1.235]))
     counts = {"R1": loops[0], "R2": voids[0], "D1": loops[1] - loops[2], "D2": voids[1] - voids[2]}
     volume = 1.0 if diagram.volume is None else diagram.volume / radius**3
     return {name: float(count / volume) for name, count in counts.items()}

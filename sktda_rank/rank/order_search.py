@@ -12,7 +12,7 @@ from sktda_rank._typing import FloatArray, IndexArray, Seed
 from sktda_rank.conversion import as_diagrams
 from sktda_rank.diagram import Diagram
 from sktda_rank.rank.placement import check_ranges, fit_grid
-from sktda_rank.rank.samples import bars_of, divisors, known_size
+from sktda_rank.rank.samples import bars_of, check_present, divisors, known_size
 
 MAX_RESOLUTION = 128
 _CANDIDATES_PER_BLOCK = 256
@@ -127,6 +127,7 @@ def find_order_parameter(
         raise ValueError(f"resolution must be at most {MAX_RESOLUTION}, not {resolution}.")
     if normalize == "auto":
         normalize = known_size(list(diagrams))
+    check_present(list(diagrams), [k])
     sizes = divisors(list(diagrams), normalize)
     train, test = _split(len(diagrams), groups, test_size, np.random.default_rng(random_state))
 

@@ -13,10 +13,10 @@ from sktda_rank._checks import check_choice, check_count, check_dimensions, obje
 from sktda_rank._parallel import in_batches
 from sktda_rank._typing import FloatArray, ObjectArray
 from sktda_rank.conversion import as_diagrams
-from sktda_rank.diagram import NO_BARS, Diagram
+from sktda_rank.diagram import Diagram
 from sktda_rank.rank.function import RankFunction
 from sktda_rank.rank.placement import check_ranges, fit_grid, typical_lifetime
-from sktda_rank.rank.samples import divisors, known_size
+from sktda_rank.rank.samples import bars_of, bulk, check_present, divisors, known_size
 from sktda_rank.weights import WeightLike, as_weight
 
 MAX_RESOLUTION = 2048
@@ -48,6 +48,8 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
         Take each cell's exact average, which is continuous in the bars, or read its centre.
     normalize : {"auto", "points", "volume", None}, default="auto"
         What to divide the counts by. "auto" takes the first that all training diagrams know.
+        When dividing, a torus's own infinite bars are left out, as they would measure only its
+        size, and its largest void becomes a finite bar.
     balance : bool, default=True
         Scale each dimension's block to a total variance of 1 on the training set.
 
@@ -107,6 +109,8 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
                 f"{MAX_RESOLUTION}. For no grid at all, use rank_distances."
             )
         diagrams = list(as_diagrams(X))
+        self.normalize_ = known_size(diagrams) if self.normalize == "auto" else self.normalize
+        diagrams = self._comparable(diagrams)
         dimensions = self._dimensions(diagrams)
         ranges = check_ranges(self.grid_range, dimensions)
         self.grids_ = {k: fit_grid(diagrams, k, self.resolution, ranges[k]) for k in dimensions}
@@ -115,9 +119,6 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
         self.masses_ = {k: grid.masses(self.weight_) for k, grid in self.grids_.items()}
         if not any(masses.any() for masses in self.masses_.values()):
             raise ValueError(f"The weight {self.weight!r} is zero on the whole grid.")
-        self.normalize_ = self.normalize
-        if self.normalize == "auto":
-            self.normalize_ = known_size(diagrams)
 
         self.scales_ = dict.fromkeys(dimensions, 1.0)
         rows = self._rows(diagrams)
@@ -130,7 +131,7 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> FloatArray:
         """Give an (n_samples, n_columns) array for a sequence of diagrams."""
         check_is_fitted(self, "scales_")
-        return self._rows(list(as_diagrams(X)))
+        return self._rows(self._comparable(list(as_diagrams(X))))
 
     def inverse_transform(self, X: ArrayLike) -> ObjectArray:
         """Turn rows back into a 1-D array of `RankFunction`, without the weight and the scales."""
@@ -171,14 +172,16 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
     def _n_columns(self) -> int:
         return sum(grid.n_cells for grid in self.grids_.values())
 
+    def _comparable(self, diagrams: list[Diagram]) -> list[Diagram]:
+        return diagrams if self.normalize_ is None else [bulk(diagram) for diagram in diagrams]
+
     def _dimensions(self, diagrams: list[Diagram]) -> tuple[int, ...]:
         present = sorted({k for diagram in diagrams for k in diagram.bars})
-        wanted = check_dimensions(self.homology_dimensions) or tuple(present) or (0,)
-        if present and not set(wanted) <= set(present):
-            raise ValueError(
-                f"homology_dimensions asks for {wanted}, but the diagrams have only "
-                f"{tuple(present)}."
-            )
+        # The one bar in a torus's top dimension has gone into its bulk.
+        tops = {len(d.periodic) for d in diagrams if d.periodic and self.normalize_}
+        usual = [k for k in present if k not in tops] or present or [0]
+        wanted = check_dimensions(self.homology_dimensions) or tuple(usual)
+        check_present(diagrams, wanted)
         return wanted
 
     def _check_size(self, n_samples: int) -> None:
@@ -195,7 +198,7 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
         rows = np.empty((len(diagrams), width))
         for k, block in self.split(rows).items():
             grid = self.grids_[k]
-            bar_sets = [diagram.bars.get(k, NO_BARS) for diagram in diagrams]
+            bar_sets = bars_of(diagrams, k)
             if grid.is_curve:
                 _check_born_at_zero(bar_sets)
             done = 0

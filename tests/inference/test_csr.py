@@ -40,6 +40,11 @@ def uniform(n, window, step=0.0, stated=True):
     return draw
 
 
+def gridded(snap, window):
+    return lambda rng: PointPattern(snap(rng.random((60, 3))), window)
+
+
+CUBE = Box([0, 0, 0], [1, 1, 1])
 STRAUSS = partial(simulate.strauss, radius=0.1, gamma=0.3, n_sweeps=5)
 NULLS = {
     "fitted": (uniform(40, SQUARE), {}),
@@ -51,6 +56,11 @@ NULLS = {
     "torus": (uniform(20, Box([0, 0], [1, 1], periodic=True)), {}),
     "rounded": (uniform(60, SQUARE, step=0.05), {}),
     "rounded, no window": (uniform(60, SQUARE, step=0.05, stated=False), {}),
+    "truncated": (gridded(lambda u: np.floor(u * 10), Box([0] * 3, [10] * 3)), {}),
+    "slices in z": (
+        gridded(lambda u: np.c_[u[:, :2], np.floor(u[:, 2] * 4) / 4 + 0.125], CUBE),
+        {},
+    ),
     "intensity": (
         lambda rng: simulate.inhomogeneous_poisson(slope, n_points=40, random_state=rng),
         {"intensity": slope},
@@ -259,6 +269,8 @@ def test_corrections_keep_the_true_alarm_and_refuse_what_they_cannot_reach():
         ({"intensity": slope}, [REGULAR.points], "needs a window"),
         ({"intensity": lambda x, y: x - 0.5}, [REGULAR], "intensity is negative"),
         ({"null": "empirical"}, [REGULAR] * 10, "too small"),
+        ({}, [Diagram({})], "Pattern 0: This is a diagram"),
+        ({"null": simulate.binomial}, [100 * REGULAR.points], "far outside"),
         ({"null": lambda: 0}, [REGULAR], "must take"),
         ({"null": lambda n, w, r: None}, [REGULAR], "simulator returned a NoneType"),
         ({"null": lambda n, w, r: r.random((n, 3))}, [REGULAR], "simulator returned"),

@@ -79,3 +79,10 @@ def test_searches_that_cannot_work_are_refused(diagrams):
         find_order_parameter(diagrams[:5], range(5), dimension=1)
     with pytest.raises(ValueError, match="H2 was not computed"):
         order_parameters(diagrams[0])
+
+
+@pytest.mark.parametrize("radius", [0.1, 0.5, 3, 7.3])
+def test_all_contacts_of_a_perfect_crystal_count_in_any_unit(radius):
+    crystal = simulate.lattice("fcc", 3, spacing=2 * radius, periodic=True)
+    (diagram,) = AlphaPersistence().transform([crystal])
+    assert order_parameters(diagram, radius=radius)["D1"] == 0

@@ -7,7 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate
 
-from sktda_rank import AlphaPersistence, Diagram, RankFunction, RankFunctionVectorizer, simulate
+from sktda_rank import (
+    AlphaPersistence,
+    Box,
+    Diagram,
+    RankFunction,
+    RankFunctionVectorizer,
+    WeightedFunctionalPCA,
+    rank_distances,
+    simulate,
+)
 from sktda_rank.rank.grid import Grid
 from sktda_rank.weights import Cutoff, Exponential, Gaussian, Uniform
 from tests.support import clipped_area
@@ -197,3 +206,30 @@ def test_diagrams_that_do_not_suit_the_fit_are_named(diagrams):
         vectorizer.transform([Diagram({0: [[0.5, 1]]}, n_points=1)])
     with pytest.raises(ValueError, match="too large for memory"):
         RankFunctionVectorizer(resolution=2000).fit(list(diagrams) * 100)
+
+
+def test_a_dimension_that_was_not_computed_is_not_taken_for_empty(diagrams):
+    loops = AlphaPersistence(1).transform([simulate.binomial(80, random_state=0)])
+    with pytest.raises(ValueError, match="H0 was not computed for diagram 0"):
+        RankFunctionVectorizer().fit(diagrams).transform(loops)
+    with pytest.raises(ValueError, match="H0 was not computed for diagram 0"):
+        rank_distances(diagrams, loops, dimension=0)
+
+
+@pytest.mark.parametrize("cells", [2, 4])
+def test_a_periodic_crystal_has_its_voids_per_point_in_a_box_of_any_size(cells):
+    crystal = simulate.lattice("fcc", cells, spacing=2, periodic=True)
+    (function,) = functions_of(AlphaPersistence().transform([crystal]), grid_range=(1, 1.6))
+    assert function.dimensions == (0, 1, 2)
+    np.testing.assert_allclose(function.evaluate(2, 1.18, [1.2, 1.3, 1.5]), [3, 1, 0], atol=1e-12)
+
+
+def test_the_first_component_of_periodic_boxes_is_not_their_size():
+    counts = np.random.default_rng(0).integers(300, 2400, 60)
+    boxes = (Box([0] * 3, [n ** (1 / 3)] * 3, periodic=True) for n in counts)
+    patterns = [
+        simulate.binomial(n, box, random_state=n) for n, box in zip(counts, boxes, strict=True)
+    ]
+    rows = RankFunctionVectorizer().fit_transform(AlphaPersistence().transform(patterns))
+    scores = WeightedFunctionalPCA(1).fit_transform(rows)[:, 0]
+    assert abs(np.corrcoef(scores, 1 / counts)[0, 1]) < 0.5

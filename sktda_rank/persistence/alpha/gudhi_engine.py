@@ -1,5 +1,6 @@
 """Alpha persistence through gudhi: any dimension, flat input, and spheres of several sizes."""
 
+import warnings
 from typing import Any
 
 import gudhi
@@ -19,6 +20,12 @@ def gudhi_diagram(
     # A power of two changes no digit, and keeps the squares clear of overflow.
     unit = 2.0 ** np.frexp(np.abs(points).max(initial=0))[1]
     tree, rows, shift = _persistence(points / unit, None if radii is None else radii / unit)
+    if radii is not None and len(points) >= 20 and tree.num_vertices() < 0.75 * len(points):
+        warnings.warn(
+            f"{len(points) - tree.num_vertices()} of {len(points)} spheres are swallowed by larger "
+            "ones. Check that the radii are in the points' unit, or leave them out.",
+            stacklevel=2,
+        )
 
     def in_radii(powers: Any) -> FloatArray:
         return unit * np.sqrt(np.maximum(np.reshape(powers, (-1, 2)) + shift, 0))

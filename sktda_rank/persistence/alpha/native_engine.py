@@ -57,6 +57,7 @@ def _as_diagram(
         len(pattern.points),
         None if pattern.window is None else pattern.window.volume,
         horizon or None,
+        () if pattern.window is None else pattern.window.periodic,
         {k: _generators(simplices[bounds[k] : bounds[k + 1]], k) for k in dimensions}
         if generators
         else None,

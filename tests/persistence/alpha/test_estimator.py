@@ -205,3 +205,9 @@ from sktda_rank.persistence.alpha.sorting import argsort
 print(argsort(numpy.array([5, 1, 3])), argsort.stats.cache_path)
 """
     assert run(script).strip() == "[1 2 0] None"
+
+
+def test_radii_in_another_unit_are_noticed():
+    rng = np.random.default_rng(0)
+    with pytest.warns(UserWarning, match="of 100 spheres are swallowed"):
+        diagram_of(PointPattern(50 * rng.random((100, 2)), radii=rng.uniform(5, 30, 100)))
