@@ -86,7 +86,9 @@ def rate(number, draw, options, flag):
 if __name__ == "__main__":
     rows = [(name, *case, lambda result: result.flagged) for name, case in CASES.items()]
     rows.append(("global envelope", uniform(100, SQUARE), {}, lambda r: r.envelope.pvalue <= 0.05))
-    rows.append(("voxel indices, 3D", voxel_indices, {}, lambda result: result.flagged))
+    # Each of these patterns needs a calibration of its own.
+    few = {"n_mean": 40, "n_simulations": 99}
+    rows.append(("voxel indices in 12³, 99 simulations", voxel_indices, few, lambda r: r.flagged))
     for number, (name, *arguments) in enumerate(rows):
         if any(word in name for word in sys.argv[1:] or [""]):
             print(f"| {name} | {rate(number, *arguments)} |", flush=True)

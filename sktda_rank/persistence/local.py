@@ -205,7 +205,7 @@ def _joined_points(edges: IndexArray, points: FloatArray) -> IndexArray:
     Every point but the roots then owns one bar, so a region holds as many bars as points.
     """
     n = len(points)
-    forest = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(n, n))
+    forest = coo_array((np.ones(len(edges)), tuple(edges.T.astype(np.int32))), shape=(n, n))
     _, trees = csgraph.connected_components(forest, directed=False)
     # A tree's leftmost point is its root: it lies in the margin, where its lack of a bar is moot.
     by_position = np.argsort(points[:, 0], kind="stable")
