@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from heapq import nsmallest
-from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from sktda_rank.cli.output import ExitCode, Record, as_json, printable, save_res
 from sktda_rank.cli.report import Section, write_report
 from sktda_rank.inference.base import MAX_SIMULATIONS
 from sktda_rank.inference.csr import RankCSRTest
-from sktda_rank.inference.multiple import adjust_pvalues
+from sktda_rank.inference.multiple import adjust_pvalues, is_significant, least_simulations
 from sktda_rank.inference.results import RankTestResult
 
 MAX_PATTERNS_DRAWN = 12
@@ -155,7 +154,7 @@ def _test_one(test: RankCSRTest, sample: Sample) -> _Outcome:
 
 def _check_reachable(n_simulations: int, alpha: float, n_tests: int) -> None:
     """Refuse, before any simulation, a test that could never flag a pattern."""
-    needed = ceil(n_tests / alpha - 1e-9) - 1
+    needed = least_simulations(alpha, n_tests)
     if n_simulations < needed:
         shared = f", shared by {n_tests} patterns" if n_tests > 1 else ""
         raise click.BadParameter(
@@ -167,7 +166,7 @@ def _check_reachable(n_simulations: int, alpha: float, n_tests: int) -> None:
 def _correct(records: list[Record], method: str, alpha: float) -> None:
     adjusted = adjust_pvalues([record["pvalue"] for record in records], method).tolist()
     for record, pvalue in zip(records, adjusted, strict=True):
-        is_flagged = pvalue <= alpha * (1 + 1e-12)
+        is_flagged = is_significant(pvalue, alpha)
         if record["flagged"] and not is_flagged:
             record["explanation"] = f"Flagged only before the correction. {record['explanation']}"
         record.update(flagged=is_flagged, adjusted_pvalue=pvalue)

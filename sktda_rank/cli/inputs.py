@@ -71,12 +71,10 @@ class Inputs:
         if len(self.failures) == len(self.files):
             raise ValueError("No file could be analysed.")
 
-    def collect(
-        self, compute: Callable[[Sample], Result], in_parallel: bool = True
-    ) -> list[Result]:
+    def collect(self, compute: Callable[[Sample], Result]) -> list[Result]:
         """Give the results of all the files that did not fail."""
         kept: list[Result] = []
-        self.analyse(compute, lambda results: kept.extend(list(results)), in_parallel)
+        self.analyse(compute, lambda results: kept.extend(list(results)))
         return kept
 
     def count(self) -> int:

@@ -106,6 +106,10 @@ class Box(Window):
         """Give the coordinates of points along the edges, from 0 to 1 inside the box."""
         return (np.asarray(points, dtype=np.float64) - self.origin) @ np.linalg.inv(self.vectors)
 
+    def shares(self, length: float) -> FloatArray:
+        """Give a length as a share of the distance between each pair of opposite faces."""
+        return length * np.linalg.norm(np.linalg.inv(self.vectors), axis=0)
+
     def contains(self, points: ArrayLike) -> BoolArray:
         """Mark the points inside the box or on its edge. A periodic axis excludes none."""
         inside = np.abs(self.fractions(points) - 0.5) <= 0.5 + EDGE_TOLERANCE
@@ -128,3 +132,8 @@ class Box(Window):
             return f"Box.from_vectors({shape}, periodic={flags})"
         option = f", periodic={flags}" if flags else ""
         return f"Box({self.lower.tolist()}, {self.upper.tolist()}{option})"
+
+
+def enclosing_box(window: Window) -> Box:
+    """Return a box as it is, and for any other window its bounding box."""
+    return window if isinstance(window, Box) else Box(window.lower, window.upper)

@@ -49,7 +49,8 @@ def sub_boxes(pattern: PointPattern, side: float, *, margin: float = 0.0) -> lis
     """
     window = required_window(pattern, "cutting")
     side, margin = check_positive(side, "side"), check_positive(margin, "margin", or_zero=True)
-    corners = _lower_corners(_upright(window), side, margin)
+    upright = _upright(window)
+    corners = _lower_corners(upright, side, margin)
     if not len(corners):
         around = f" with a margin of {margin:g}" if margin else ""
         raise ValueError(
@@ -62,7 +63,7 @@ def sub_boxes(pattern: PointPattern, side: float, *, margin: float = 0.0) -> lis
             f"points; the limit is {MAX_POINTS:,}. Use a narrower margin or a larger side."
         )
     # A tilted box reaches out of its upright cell by no more than its bounding box is larger.
-    overhang = np.linalg.norm(window.upper - window.lower - _extent(_upright(window)))
+    overhang = np.linalg.norm(_extent(window) - _extent(upright))
     reach = float(overhang) + margin * pattern.dimension**0.5
     points, rows = images_within(pattern.points, window, reach)
     # A cube owns its lower faces, so points on the window's own upper edge are counted inward.

@@ -15,16 +15,39 @@ def images_within(
     """Give the points and their images up to `reach` around the window, with the row of each."""
     if not isinstance(window, Box) or not any(window.periodic):
         return points, np.arange(len(points))
-    images, rows = window.wrap(points), np.arange(len(points))
-    shares = reach * np.linalg.norm(np.linalg.inv(window.vectors), axis=0) + 1e-6
+    shares = window.shares(reach) + 1e-6
     if max(len(points), 1) * np.prod(1 + 2 * shares, where=window.periodic) > MAX_IMAGES:
         raise ValueError(f"A reach of {reach:g} spans too many copies of the periodic {window}.")
-    for axis in np.flatnonzero(window.periodic):
-        turns = np.arange(-np.ceil(shares[axis]), np.ceil(shares[axis]) + 1)
-        from_middle = window.fractions(images)[:, axis] + turns[:, None] - 0.5
-        turn, source = np.nonzero(np.abs(from_middle) <= 0.5 + shares[axis])
-        images, rows = images[source] + turns[turn, None] * window.vectors[axis], rows[source]
-    return images, rows
+    images, rows, shifts = shifted_copies(points, window, shares)
+    by_shift = np.lexsort(shifts.T)
+    return images[by_shift], rows[by_shift]
+
+
+def shifted_copies(
+    points: FloatArray, box: Box, shares: FloatArray
+) -> tuple[FloatArray, IndexArray, IndexArray]:
+    """Give the places, rows and shifts of the `periodic_copies` up to `shares` around a box."""
+    wrapped, periodic = box.wrap(points), np.array(box.periodic)
+    rows, shifts = periodic_copies(box.fractions(wrapped)[:, periodic], shares[periodic])
+    return wrapped[rows] + shifts @ box.vectors[periodic], rows, shifts
+
+
+def periodic_copies(fractions: FloatArray, reach: FloatArray) -> tuple[IndexArray, IndexArray]:
+    """List the point and the shift of each copy within `reach` of the box, originals included.
+
+    Both arguments are in periods, with a column for each periodic axis. Copies are ordered by
+    point and then by shift, so shifting a set of them does not change its order.
+    """
+    lowest = np.minimum(np.ceil(-reach - fractions), 0).astype(np.int64)
+    spans = np.maximum(np.floor(1 + reach - fractions), 0).astype(np.int64) - lowest + 1
+    counts = spans.prod(axis=1)
+    owners = np.repeat(np.arange(len(fractions)), counts)
+    serial = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    shifts = lowest[owners]
+    for axis in range(fractions.shape[1]):
+        serial, place = np.divmod(serial, spans[owners, axis])
+        shifts[:, axis] += place
+    return owners, shifts
 
 
 def shortest_steps(steps: FloatArray, window: Window | None) -> FloatArray:

@@ -36,7 +36,7 @@ def inner_window(window: Window, margin: float) -> Window:
     if isinstance(window, Polygon) and not (region := window.geometry.buffer(-margin)).is_empty:
         return Polygon(region)
     if isinstance(window, Box):
-        shares = margin * np.linalg.norm(np.linalg.inv(window.vectors), axis=0)
+        shares = window.shares(margin)
         shares[list(window.periodic)] = 0
         if shares.max() < 0.5 - 1e-12:
             vectors = window.vectors * (1 - 2 * shares)[:, None]

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
-from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from sktda_rank._checks import check_choice, check_count, check_positive, object
 from sktda_rank._parallel import in_batches
 from sktda_rank._typing import BoolArray, FloatArray, ObjectArray, Seed
 from sktda_rank.inference.calibration import Calibration, Null, Plan
-from sktda_rank.inference.multiple import adjust_pvalues
+from sktda_rank.inference.multiple import adjust_pvalues, is_significant, least_simulations
 from sktda_rank.inference.results import Case, RankTestResult
 from sktda_rank.inference.statistics import Statistic
 
@@ -87,7 +86,7 @@ class MonteCarloTest(BaseEstimator, ABC):
 
     def predict(self, X: Any, *, correction: str | None = None) -> BoolArray:
         """Give True for each sample that is flagged; see `pvalues`."""
-        return self.pvalues(X, correction=correction) <= self.alpha * (1 + 1e-12)
+        return is_significant(self.pvalues(X, correction=correction), self.alpha)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "thresholds_")
@@ -111,7 +110,7 @@ class MonteCarloTest(BaseEstimator, ABC):
         return self._calibrations[null]
 
     def _check_reachable(self, n_simulations: int, n_tests: int) -> None:
-        needed = ceil(n_tests / self.alpha - 1e-9) - 1
+        needed = least_simulations(self.alpha, n_tests)
         if n_simulations < needed:
             shared = f", shared by {n_tests} tests" if n_tests > 1 else ""
             raise ValueError(

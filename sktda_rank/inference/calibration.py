@@ -15,6 +15,7 @@ import numpy as np
 
 from sktda_rank._parallel import POINTS_PER_BATCH, map_batches
 from sktda_rank._typing import FloatArray
+from sktda_rank.inference.multiple import least_simulations
 from sktda_rank.inference.statistics import Statistic
 
 PILOT, REFERENCE, SIMULATIONS = range(3)
@@ -81,7 +82,7 @@ class Calibration:
             raise ValueError(
                 f"n_simulations={self.plan.n_simulations} can never reach alpha={alpha}, which "
                 f"{len(deciding)} dimensions share. Use at least "
-                f"{int(np.ceil(len(deciding) / alpha - 1e-9)) - 1}."
+                f"{least_simulations(alpha, len(deciding))}."
             )
         return {part: float(self.values[part][-n_rejected]) for part in deciding}
 

@@ -1,4 +1,7 @@
-"""Correction for testing many samples at once."""
+"""The level of a test, and its correction for testing many samples at once."""
+
+from math import ceil
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,3 +42,13 @@ def adjust_pvalues(pvalues: ArrayLike, method: str = "holm") -> FloatArray:
     order, adjusted = np.argsort(raw), np.empty(len(raw))
     adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
     return np.minimum(adjusted, 1)
+
+
+def is_significant(pvalues: Any, alpha: float) -> Any:
+    """Tell whether p ≤ alpha, where rounding must not undo a p-value that equals it."""
+    return pvalues <= alpha * (1 + 1e-12)
+
+
+def least_simulations(alpha: float, n_tests: int) -> int:
+    """Give the fewest simulations with which one of `n_tests` that share `alpha` can reject."""
+    return ceil(n_tests / alpha - 1e-9) - 1

@@ -9,6 +9,7 @@ import numpy as np
 from sktda_rank._typing import FloatArray
 from sktda_rank.inference.calibration import Calibration, Null
 from sktda_rank.inference.envelopes import Envelope, extreme_rank_length
+from sktda_rank.inference.multiple import is_significant
 from sktda_rank.inference.statistics import Finding
 from sktda_rank.rank.function import RankFunction
 
@@ -81,7 +82,7 @@ class RankTestResult:
         statistics = dict(zip(statistic.parts, values, strict=True))
         pvalues = {part: calibration.pvalue(part, value) for part, value in statistics.items()}
         pvalue = min(1.0, len(thresholds) * min(pvalues[part] for part in thresholds))
-        flagged = pvalue <= alpha * (1 + 1e-12)
+        flagged = is_significant(pvalue, alpha)
         findings = tuple(
             Finding(part, direction, radii and (radii[0] * case.unit, radii[1] * case.unit))
             for part, direction, radii in (

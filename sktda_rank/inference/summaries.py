@@ -1,14 +1,14 @@
 """Two summaries of a pattern that its rank functions see poorly: close pairs, and trends."""
 
 from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from sktda_rank._typing import FloatArray
 from sktda_rank.geometry import Box, PointPattern, Window
-from sktda_rank.geometry.copies import periodic_copies
+from sktda_rank.geometry.box import enclosing_box
+from sktda_rank.geometry.periodic import shifted_copies
 
 _N_RADII = 32
 _FINE_STEPS = 2048
@@ -37,11 +37,8 @@ class PairCounts:
         weights: Any = np.full(len(stacked), 0.5)
         if isinstance(self.window, Box) and any(self.window.periodic):
             # A pair across a face appears twice, each time with one end at home.
-            stacked, periodic = self.window.wrap(stacked), np.array(self.window.periodic)
-            duals = np.linalg.inv(self.window.vectors)[:, periodic]
-            reach = 2 * self.radii[-1] * np.linalg.norm(duals, axis=0)
-            owners, shifts = periodic_copies(self.window.fractions(stacked)[:, periodic], reach)
-            stacked = stacked[owners] + shifts @ self.window.vectors[periodic]
+            reach = self.window.shares(2 * self.radii[-1])
+            stacked, owners, shifts = shifted_copies(stacked, self.window, reach)
             bounds, weights = np.searchsorted(owners, bounds), 0.5 * ~shifts.any(axis=1)
         histograms = pair_histograms(stacked / self.step, weights, bounds, self.bins)
         return np.cumsum(histograms[:, :-1], axis=1)
@@ -51,10 +48,10 @@ class Waves:
     """The sums over a pattern of the longest standing waves in its box (Neyman's smooth test)."""
 
     def __init__(self, window: Window) -> None:
-        self.box = window if isinstance(window, Box) else Box(window.lower, window.upper)
+        self.box = enclosing_box(window)
         counts = _N_WAVES[self.box.dimension]
         # Wave j has j half periods; on a periodic axis, odd j stand for the sine of j + 1.
-        waves = np.array(list(product(range(counts[-1] + 2), repeat=self.box.dimension))[1:])
+        waves = np.indices((counts[-1] + 2,) * window.dimension).reshape(window.dimension, -1).T[1:]
         is_sine = waves % 2 * np.array(self.box.periodic)
         sides = np.linalg.norm(self.box.vectors, axis=1)
         wavenumbers = np.linalg.norm((waves + is_sine) * sides.max() / sides, axis=1).round(6)

@@ -7,6 +7,7 @@ from scipy import fft
 
 from sktda_rank._typing import BoolArray, FloatArray, IndexArray
 from sktda_rank.geometry import Box, Window
+from sktda_rank.geometry.box import enclosing_box
 
 MAX_PIXELS = 2**24
 _PIXELS_PER_BANDWIDTH = 4
@@ -22,7 +23,7 @@ def kernel_density(
     The pixels tile a box along its own edges, and any other window's bounding box. The sum of
     the kernels is divided by the share of a kernel at that pixel that falls inside the window.
     """
-    frame = window if isinstance(window, Box) else Box(window.lower, window.upper)
+    frame = enclosing_box(window)
     shape = _grid_shape(frame, bandwidth, resolution)
     periodic = np.array(frame.periodic)
     steps = frame.vectors / shape[:, None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from scipy.sparse import coo_array, csgraph
 from scipy.spatial import KDTree
 
 from sktda_rank._checks import check_positive, naming, object_array
-from sktda_rank._parallel import in_batches, map_batches
 from sktda_rank._typing import FloatArray, IndexArray, ObjectArray
 from sktda_rank.diagram import Diagram
 from sktda_rank.geometry import Ball, PointPattern, Window, each_pattern, inner_window
@@ -19,7 +18,7 @@ from sktda_rank.geometry.periodic import images_within, shortest_steps
 from sktda_rank.geometry.regions import mean_spacing, required_window
 from sktda_rank.geometry.window import EDGE_TOLERANCE
 from sktda_rank.persistence.alpha import AlphaPersistence
-from sktda_rank.persistence.base import DiagramTransformer
+from sktda_rank.persistence.base import DiagramTransformer, diagrams_in_batches
 
 MAX_LOCAL_POINTS = 50_000_000
 _AUTO_MARGIN = 1.5  # in mean spacings
@@ -84,12 +83,13 @@ class EdgeCorrectedPersistence(DiagramTransformer):
         margin = None
         if not (isinstance(self.margin, str) and self.margin == "auto"):
             margin = check_positive(self.margin, 'A margin that is not "auto"', or_zero=True)
-        results = map_batches(
+        return diagrams_in_batches(
             partial(_inner_diagrams, dimensions=self.homology_dimensions, margin=margin),
-            in_batches(enumerate(each_pattern(X, self.window)), lambda item: item[1].n_points),
+            X,
+            each_pattern(X, self.window),
+            attrgetter("n_points"),
             n_jobs=self.n_jobs,
         )
-        return object_array(chain.from_iterable(results))
 
 
 def local_diagrams(

@@ -1,15 +1,13 @@
 """The loop shared by the transformers that compute each sample's diagram on its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence, Sized
-from itertools import chain
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
-from sktda_rank._checks import check_dimensions, naming, object_array
-from sktda_rank._parallel import in_batches, map_batches
+from sktda_rank._checks import check_dimensions, naming
 from sktda_rank._typing import ObjectArray
 from sktda_rank.diagram import Diagram
-from sktda_rank.persistence.base import DiagramTransformer
+from sktda_rank.persistence.base import DiagramTransformer, diagrams_in_batches
 
 
 class SamplewiseTransformer(DiagramTransformer, ABC, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -32,15 +30,14 @@ class SamplewiseTransformer(DiagramTransformer, ABC, auto_wrap_output_keys=None)
         -------
         ndarray of Diagram, of shape (n_samples,)
         """
-        results = map_batches(
+        return diagrams_in_batches(
             self._diagrams,
-            in_batches(enumerate(self._each_sample(X)), lambda item: self._cost(item[1])),
+            X,
+            self._each_sample(X),
+            self._cost,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
-            total=len(X) if isinstance(X, Sized) else None,
-            label="Diagrams",
         )
-        return object_array(chain.from_iterable(results))
 
     def _diagrams(self, batch: list[tuple[int, Any]]) -> list[Diagram]:
         dimensions = check_dimensions(self.homology_dimensions)

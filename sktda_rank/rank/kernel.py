@@ -14,6 +14,7 @@ from sktda_rank.conversion import as_diagrams
 from sktda_rank.diagram import Diagram
 from sktda_rank.rank.exact import ExactFunctions, clipping_ranges
 from sktda_rank.rank.placement import typical_lifetime
+from sktda_rank.rank.samples import present_dimensions
 from sktda_rank.weights import WeightLike, as_weight
 
 
@@ -89,7 +90,7 @@ class RankKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """Fit to a sequence of diagrams, and compare them with each other. `y` is ignored."""
         check_choice(self.output, "output", ("gram", "distance"))
         self.diagrams_ = list(as_diagrams(X))
-        present = sorted({k for diagram in self.diagrams_ for k in diagram.bars})
+        present = present_dimensions(self.diagrams_)
         dimensions = check_dimensions(self.homology_dimensions) or present or [0]
         self.weight_ = as_weight(self.weight, typical_lifetime(self.diagrams_, dimensions))
         self._ranges = clipping_ranges(self.grid_range, dimensions)

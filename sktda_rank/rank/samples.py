@@ -33,9 +33,14 @@ def divisors(diagrams: Sequence[Diagram], normalize: str | None) -> FloatArray:
     return np.array([size or 1.0 for size in sizes], dtype=np.float64)
 
 
+def present_dimensions(diagrams: Sequence[Diagram]) -> tuple[int, ...]:
+    """Give the homology dimensions that any of the diagrams has."""
+    return tuple(sorted({k for diagram in diagrams for k in diagram.bars}))
+
+
 def check_present(diagrams: Sequence[Diagram], dimensions: Sequence[int]) -> None:
     """Refuse a dimension that none of the diagrams has."""
-    present = tuple(sorted({k for diagram in diagrams for k in diagram.bars}))
+    present = present_dimensions(diagrams)
     for k in dimensions:
         if present and k not in present:
             raise ValueError(f"H{k} is asked for, but the diagrams have only {present}.")

@@ -16,7 +16,14 @@ from sktda_rank.conversion import as_diagrams
 from sktda_rank.diagram import Diagram
 from sktda_rank.rank.function import RankFunction
 from sktda_rank.rank.placement import check_ranges, fit_grid, typical_lifetime
-from sktda_rank.rank.samples import bars_of, bulk, check_present, divisors, known_size
+from sktda_rank.rank.samples import (
+    bars_of,
+    bulk,
+    check_present,
+    divisors,
+    known_size,
+    present_dimensions,
+)
 from sktda_rank.weights import WeightLike, as_weight
 
 MAX_RESOLUTION = 2048
@@ -176,7 +183,7 @@ class RankFunctionVectorizer(TransformerMixin, BaseEstimator):
         return diagrams if self.normalize_ is None else [bulk(diagram) for diagram in diagrams]
 
     def _dimensions(self, diagrams: list[Diagram]) -> tuple[int, ...]:
-        present = sorted({k for diagram in diagrams for k in diagram.bars})
+        present = present_dimensions(diagrams)
         # The one bar in a torus's top dimension has gone into its bulk.
         tops = {len(d.periodic) for d in diagrams if d.periodic and self.normalize_}
         usual = [k for k in present if k not in tops] or present or [0]

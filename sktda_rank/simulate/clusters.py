@@ -181,7 +181,7 @@ def _grown(window: Window, reach: float) -> Box:
     """Make a box that holds every point within `reach` of the window."""
     if not isinstance(window, Box):
         return Box(window.lower - reach, window.upper + reach)
-    margins = reach * np.linalg.norm(np.linalg.inv(window.vectors), axis=0)
+    margins = window.shares(reach)
     margins[np.array(window.periodic)] = 0
     vectors = window.vectors * (1 + 2 * margins)[:, None]
     return Box.from_vectors(window.origin - margins @ window.vectors, vectors)

@@ -4,7 +4,8 @@ import numpy as np
 
 from sktda_rank._checks import check_count, check_positive
 from sktda_rank._typing import Seed
-from sktda_rank.geometry import Box, PointPattern, Window
+from sktda_rank.geometry import PointPattern, Window
+from sktda_rank.geometry.box import enclosing_box
 from sktda_rank.simulate._common import check_n_points, window_or_unit_square
 
 _PROPOSALS_PER_CALL = 200_000
@@ -56,8 +57,8 @@ def strauss(
     if check_positive(gamma, "gamma", or_zero=True) > 1:
         raise ValueError(f"gamma must be from 0 to 1, not {gamma}.")
     n_moves = check_count(n_sweeps, "n_sweeps") * check_n_points(n_points)
-    frame = window if isinstance(window, Box) else Box(window.lower, window.upper)
-    widths = 1 / np.linalg.norm(np.linalg.inv(frame.vectors), axis=0)
+    frame = enclosing_box(window)
+    widths = 1 / frame.shares(1)
     periodic = np.array(frame.periodic)
     if (2 * radius > widths[periodic]).any():
         raise ValueError(f"radius {radius} is more than half the width of the periodic {window}.")

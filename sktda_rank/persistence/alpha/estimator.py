@@ -1,16 +1,15 @@
 """The transformer from point patterns to diagrams."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from functools import partial
-from itertools import chain
+from operator import attrgetter
 from typing import Any
 
-from sktda_rank._checks import check_choice, check_dimensions, object_array
-from sktda_rank._parallel import in_batches, map_batches
+from sktda_rank._checks import check_choice, check_dimensions
 from sktda_rank._typing import ObjectArray
 from sktda_rank.geometry import Window, each_pattern
 from sktda_rank.persistence.alpha.diagrams import alpha_diagrams
-from sktda_rank.persistence.base import DiagramTransformer
+from sktda_rank.persistence.base import DiagramTransformer, diagrams_in_batches
 
 
 class AlphaPersistence(DiagramTransformer):
@@ -80,12 +79,11 @@ class AlphaPersistence(DiagramTransformer):
             engine=self.engine,
             generators=self.generators,
         )
-        results = map_batches(
+        return diagrams_in_batches(
             compute,
-            in_batches(enumerate(each_pattern(X, self.window)), lambda item: item[1].n_points),
+            X,
+            each_pattern(X, self.window),
+            attrgetter("n_points"),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
-            total=len(X) if isinstance(X, Sized) else None,
-            label="Diagrams",
         )
-        return object_array(chain.from_iterable(results))

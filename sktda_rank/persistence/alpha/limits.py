@@ -10,12 +10,23 @@ JITTER = 1e-11
 # The horizon is this share of the diagonal of the box between the axes' 10 and 90% quantiles.
 HORIZON = 0.6
 
-_MOST_POINTS = {1: 20_000_000, 2: 20_000_000, 3: 10_000_000, 4: 50_000, 5: 5000, 6: 800, 7: 200}
+_MOST_POINTS = {
+    1: 20_000_000,
+    2: 20_000_000,
+    3: 10_000_000,
+    4: 50_000,
+    5: 5000,
+    6: 800,
+    7: 200,
+    8: 80,
+    9: 50,
+    10: 35,
+}
 
 
 def most_points(dimension: int) -> int:
     """Give the largest pattern accepted: about 10 GB of simplices, or less."""
-    return _MOST_POINTS.get(dimension, {8: 80, 9: 50, 10: 35}.get(dimension, 20))
+    return _MOST_POINTS.get(dimension, 20)
 
 
 def most_cells(n_points: int) -> int:

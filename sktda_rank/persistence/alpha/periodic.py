@@ -13,7 +13,7 @@ import numpy as np
 from sktda_rank._compile import inlined, kernel
 from sktda_rank._typing import BoolArray, FloatArray, IndexArray
 from sktda_rank.geometry import Box
-from sktda_rank.geometry.copies import periodic_copies
+from sktda_rank.geometry.periodic import periodic_copies
 from sktda_rank.persistence.alpha.bars import Frame, read_bars
 from sktda_rank.persistence.alpha.delaunay.curve import curve_order
 from sktda_rank.persistence.alpha.delaunay.triangulation import triangulate
